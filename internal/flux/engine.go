@@ -1,0 +1,226 @@
+// Package flux reconciles Flux's objects in one cluster, from outside it and
+// whoever wrote them: sources, Kustomizations and HelmReleases.
+package flux
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/aksle-dev/aksle/internal/flux/source"
+)
+
+// DefaultServiceAccount applies a confined object that names no account.
+const DefaultServiceAccount = "flux-applier"
+
+// Options configure an Engine. All are optional.
+type Options struct {
+	Fetcher source.Fetcher
+	// Confined reports whether a namespace's objects belong to a tenant. They
+	// then never act as the engine, and cannot refer to other namespaces. By
+	// default every namespace is confined.
+	Confined func(namespace string) bool
+	// Changed is called, and must not block, when Objects would answer differently.
+	Changed func()
+	Log     *slog.Logger
+}
+
+// Engine stands in for Flux's source, kustomize and helm controllers. Each
+// object has a goroutine of its own, so a slow one delays no other.
+type Engine struct {
+	cluster   *Cluster
+	options   Options
+	informers map[*kind]cache.SharedIndexInformer
+	// passive is set while the cluster runs Flux itself.
+	passive atomic.Bool
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	workers map[key]*worker
+	// artifacts has an entry, perhaps nil, for each source that has been tried.
+	artifacts map[key]*source.Artifact
+}
+
+// key names a Flux object.
+type key struct{ kind, namespace, name string }
+
+func (k key) String() string { return k.kind + " " + k.namespace + "/" + k.name }
+
+// NewEngine prepares an engine. The cluster needs InstallDefinitions first.
+func NewEngine(cluster *Cluster, options Options) (*Engine, error) {
+	if options.Confined == nil {
+		options.Confined = func(string) bool { return true }
+	}
+	if options.Changed == nil {
+		options.Changed = func() {}
+	}
+	if options.Log == nil {
+		options.Log = slog.New(slog.DiscardHandler)
+	}
+	client, err := dynamic.NewForConfig(cluster.config)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{
+		cluster: cluster, options: options,
+		informers: map[*kind]cache.SharedIndexInformer{},
+		workers:   map[key]*worker{}, artifacts: map[key]*source.Artifact{},
+	}
+	for _, k := range kinds() {
+		informer := dynamicinformer.NewFilteredDynamicInformer(client, k.version.WithResource(k.plural), "", 0, nil, nil).Informer()
+		// An unreachable cluster is ordinary, and the informer keeps trying.
+		if err := informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
+			k.unwatchable.Store(true)
+			options.Log.Debug("watch Flux objects", "kind", k.name, "error", err)
+		}); err != nil {
+			return nil, err
+		}
+		e.informers[k] = informer
+	}
+	return e, nil
+}
+
+// Run reconciles until the context ends, and returns once the engine has stopped.
+func (e *Engine) Run(ctx context.Context) {
+	ctx = logr.NewContext(ctx, logr.Discard())
+	defer e.running.Wait()
+	if wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		return e.yieldToFlux(ctx), nil
+	}) != nil {
+		return
+	}
+	for k, informer := range e.informers {
+		// This fails only for an informer that has already stopped.
+		_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+			AddFunc:    func(object any) { e.observe(ctx, k, object) },
+			UpdateFunc: func(_, object any) { e.observe(ctx, k, object) },
+			DeleteFunc: func(object any) { e.forget(k, object) },
+		})
+		e.running.Go(func() { informer.RunWithContext(ctx) })
+	}
+	_ = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
+		_, complete := e.Objects()
+		return complete, nil
+	})
+	e.options.Changed()
+	_ = wait.PollUntilContextCancel(ctx, 30*time.Second, false, func(ctx context.Context) (bool, error) {
+		e.yieldToFlux(ctx)
+		return false, nil
+	})
+}
+
+// yieldToFlux makes the engine passive while the cluster has Flux of its own.
+// It reports whether it could tell.
+func (e *Engine) yieldToFlux(ctx context.Context) bool {
+	native, err := e.cluster.RunsFlux(ctx)
+	if err != nil {
+		e.options.Log.Debug("look for Flux in the cluster", "error", err)
+		return false
+	}
+	if e.passive.Swap(native) != native {
+		e.Wake()
+	}
+	return true
+}
+
+// Wake reconciles every object now, for instance after Confined has changed.
+func (e *Engine) Wake() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, w := range e.workers {
+		w.wake()
+	}
+}
+
+// Objects returns the Flux objects last seen in the cluster, which must not be
+// changed, and whether every kind has been looked at yet.
+func (e *Engine) Objects() (objects []*unstructured.Unstructured, complete bool) {
+	complete = true
+	for k, informer := range e.informers {
+		complete = complete && (informer.HasSynced() || k.unwatchable.Load())
+		for _, item := range informer.GetStore().List() {
+			if object, ok := item.(*unstructured.Unstructured); ok {
+				objects = append(objects, object)
+			}
+		}
+	}
+	return objects, complete
+}
+
+func (e *Engine) observe(ctx context.Context, k *kind, item any) {
+	object, ok := item.(*unstructured.Unstructured)
+	if !ok {
+		return
+	}
+	defer e.options.Changed()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	id := key{k.name, object.GetNamespace(), object.GetName()}
+	w := e.workers[id]
+	if w != nil && w.uid != object.GetUID() {
+		e.remove(id)
+		w = nil
+	}
+	if w == nil {
+		ctx, stop := context.WithCancel(ctx)
+		w = newWorker(e, k, id, object.GetUID(), stop)
+		e.workers[id] = w
+		e.running.Go(func() { w.run(ctx) })
+	}
+	w.observe(object.GetGeneration(), object.GetAnnotations()[meta.ReconcileRequestAnnotation])
+}
+
+func (e *Engine) forget(k *kind, item any) {
+	name, err := cache.DeletionHandlingObjectToName(item)
+	if err != nil {
+		return
+	}
+	defer e.options.Changed()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.remove(key{k.name, name.Namespace, name.Name})
+}
+
+// remove needs the lock.
+func (e *Engine) remove(id key) {
+	if w := e.workers[id]; w != nil {
+		w.stop()
+	}
+	delete(e.workers, id)
+	delete(e.artifacts, id)
+	e.notify(id, false)
+}
+
+// notify wakes the workers whose last pass read an object. It needs the lock.
+func (e *Engine) notify(changed key, supersede bool) {
+	for _, w := range e.workers {
+		if w.reads[changed] {
+			w.wake()
+			if supersede {
+				w.supersede()
+			}
+		}
+	}
+}
+
+// publish offers a source's content to those that use it.
+func (e *Engine) publish(w *worker, artifact *source.Artifact) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	previous, tried := e.artifacts[w.key]
+	if e.workers[w.key] != w || tried && (artifact == nil || artifact == previous) {
+		return
+	}
+	e.artifacts[w.key] = artifact
+	e.notify(w.key, previous != nil && previous.Revision != artifact.Revision)
+}

@@ -1,0 +1,79 @@
+package flux
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/ssa"
+	"github.com/fluxcd/pkg/ssa/jsondiff"
+	"github.com/fluxcd/pkg/ssa/normalize"
+	ssautils "github.com/fluxcd/pkg/ssa/utils"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/aksle-dev/aksle/internal/flux/release"
+	"github.com/aksle-dev/aksle/internal/flux/source"
+)
+
+// applyChartCRDs installs a chart's definitions, which Helm itself never upgrades.
+func (c *Cluster) applyChartCRDs(ctx context.Context, chart source.Tree, policy helmv2.CRDsPolicy) error {
+	if policy != helmv2.Create && policy != helmv2.CreateReplace {
+		return nil
+	}
+	definitions, err := release.CRDs(chart)
+	if err != nil {
+		return err
+	}
+	for _, definition := range definitions {
+		if policy == helmv2.CreateReplace {
+			_, err = c.Put(ctx, definition.DeepCopy())
+		} else {
+			err = c.Create(ctx, definition.DeepCopy())
+		}
+		if err != nil && !apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("install definition %s: %w", definition.GetName(), err)
+		}
+	}
+	return c.awaitServed(ctx, definitions)
+}
+
+// correctDrift compares the cluster with a release's manifest, if the spec asks for that.
+func (h *helmPass) correctDrift(ctx context.Context, revision *release.Revision) error {
+	detection := h.hr.GetDriftDetection()
+	if !detection.MustDetectChanges() {
+		h.clearCondition(helmv2.DriftedCondition)
+		return nil
+	}
+	objects, err := ssautils.ReadObjects(strings.NewReader(revision.Manifest))
+	if err != nil {
+		return err
+	}
+	h.actor.settleNamespaces(objects, revision.Namespace)
+	ssautils.SetCommonMetadata(objects, map[string]string{managedByLabel: "Helm"},
+		map[string]string{"meta.helm.sh/release-name": revision.Name, "meta.helm.sh/release-namespace": revision.Namespace})
+	if err := normalize.UnstructuredList(objects); err != nil {
+		return err
+	}
+	options := ssa.ApplyOptions{ExclusionSelector: map[string]string{helmv2.DriftDetectionMetadataKey: helmv2.DriftDetectionDisabledValue}}
+	for _, rule := range detection.Ignore {
+		options.DriftIgnoreRules = append(options.DriftIgnoreRules, jsondiff.IgnoreRule{Paths: rule.Paths, Selector: selectorOf(rule.Target)})
+	}
+	corrector, warnOnly := *h.actor, detection.GetMode() == helmv2.DriftDetectionWarn
+	if warnOnly {
+		corrector.Client = client.NewDryRunClient(corrector.Client)
+	}
+	changes, err := corrector.resourceManager(release.FieldManager()).ApplyAll(ctx, objects, options)
+	if err != nil {
+		return fmt.Errorf("correct drift: %w", err)
+	}
+	byAction := changes.ToGroupedMap()
+	if drifted := append(byAction[ssa.CreatedAction], byAction[ssa.ConfiguredAction]...); warnOnly && len(drifted) > 0 {
+		h.setCondition(helmv2.DriftedCondition, metav1.ConditionTrue, helmv2.DriftDetectedReason, "These differ from the release: "+strings.Join(drifted, ", "))
+	} else {
+		h.setCondition(helmv2.DriftedCondition, metav1.ConditionFalse, helmv2.NoDriftDetectedReason, "The cluster matches the release")
+	}
+	return nil
+}

@@ -1,0 +1,193 @@
+package flux
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/strvals"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/aksle-dev/aksle/internal/flux/release"
+	"github.com/aksle-dev/aksle/internal/flux/render"
+	"github.com/aksle-dev/aksle/internal/flux/source"
+)
+
+// desired gathers the chart, values and changes that a HelmRelease asks for.
+func (h *helmPass) desired(ctx context.Context) (release.Desired, error) {
+	chart, err := h.chart(ctx)
+	if err != nil {
+		return release.Desired{}, because(helmv2.ArtifactFailedReason, err)
+	}
+	desired := release.Desired{Chart: chart.Files.ChartRoot()}
+	if desired.Values, err = h.values(ctx); err != nil {
+		return desired, because("ValuesError", err)
+	}
+	for _, renderer := range h.hr.Spec.PostRenderers {
+		if k := renderer.Kustomize; k != nil {
+			desired.PostRender.Overlays = append(desired.PostRender.Overlays, render.Overlay{Patches: k.Patches, Images: k.Images})
+		}
+	}
+	if common := h.hr.Spec.CommonMetadata; common != nil {
+		desired.PostRender.Labels, desired.PostRender.Annotations = common.Labels, common.Annotations
+	}
+	return desired, nil
+}
+
+// chart returns the chart's files, through a HelmChart of its own if the spec has a template.
+func (h *helmPass) chart(ctx context.Context) (*source.Artifact, error) {
+	hr := h.hr
+	if hr.HasChartRef() == hr.HasChartTemplate() {
+		return nil, errors.New("exactly one of spec.chart and spec.chartRef must be set")
+	}
+	if ref := hr.Spec.ChartRef; ref != nil {
+		if err := h.deleteChart(ctx); err != nil {
+			return nil, err
+		}
+		return h.artifact(ctx, ref.Kind, ref.Namespace, ref.Name)
+	}
+	template := hr.Spec.Chart.Spec
+	if err := unsupported(map[string]bool{"spec.chart.spec.verify": template.Verify != nil}); err != nil {
+		return nil, err
+	}
+	id, err := h.refer(sourcev1.HelmChartKind, template.SourceRef.Namespace, hr.GetHelmChartName())
+	if err != nil {
+		return nil, err
+	}
+	if hr.Status.HelmChart != id.namespace+"/"+id.name {
+		if err := h.deleteChart(ctx); err != nil {
+			return nil, err
+		}
+	}
+	metadata := cmp.Or(hr.Spec.Chart.ObjectMeta, &helmv2.HelmChartTemplateObjectMeta{})
+	applied, err := h.engine.cluster.Put(ctx, &sourcev1.HelmChart{
+		ObjectMeta: metav1.ObjectMeta{Namespace: id.namespace, Name: id.name, Labels: metadata.Labels, Annotations: metadata.Annotations},
+		Spec: sourcev1.HelmChartSpec{
+			Chart: template.Chart, Version: cmp.Or(template.Version, "*"), Interval: hr.Spec.Chart.GetInterval(hr.Spec.Interval),
+			SourceRef:         sourcev1.LocalHelmChartSourceReference{Kind: template.SourceRef.Kind, Name: template.SourceRef.Name},
+			ReconcileStrategy: template.ReconcileStrategy, ValuesFiles: template.ValuesFiles, IgnoreMissingValuesFiles: template.IgnoreMissingValuesFiles,
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	hr.Status.HelmChart = id.namespace + "/" + id.name
+	if observed, _, _ := unstructured.NestedInt64(applied.Object, "status", "observedGeneration"); observed != applied.GetGeneration() {
+		return nil, cmp.Or(h.progress(ctx, "Waiting for "+id.String()), errNotYet)
+	}
+	// A chart that failed keeps its last content, which is no longer what the spec asks for.
+	found, err := h.lookUp(ctx, id)
+	if err == nil && !isReady(found) {
+		err = fmt.Errorf("%s is not ready: %s", id, readyMessage(found))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return h.artifact(ctx, id.kind, id.namespace, id.name)
+}
+
+// values merges the referenced values in order, then the inline ones, then sets single paths.
+func (h *helmPass) values(ctx context.Context) (map[string]any, error) {
+	merged := map[string]any{}
+	var assignments []func() error
+	for _, ref := range h.hr.Spec.ValuesFrom {
+		data, err := h.data(ctx, ref.Kind, ref.Name, ref.Optional)
+		if err != nil {
+			return nil, err
+		}
+		text, found := data[ref.GetValuesKey()]
+		switch {
+		case !found && ref.Optional:
+		case !found:
+			return nil, fmt.Errorf("%s %s has no key %s", ref.Kind, ref.Name, ref.GetValuesKey())
+		case ref.TargetPath != "":
+			assignments = append(assignments, func() error { return assign(merged, ref, text) })
+		default:
+			var values map[string]any
+			if yaml.Unmarshal(source.Text([]byte(text)), &values) != nil {
+				return nil, fmt.Errorf("key %s of %s %s is not a YAML mapping", ref.GetValuesKey(), ref.Kind, ref.Name)
+			}
+			if ref.Kind == "Secret" {
+				h.secrets.AddAll(values)
+			}
+			merged = loader.MergeMaps(merged, values)
+		}
+	}
+	merged = loader.MergeMaps(merged, h.hr.GetValues())
+	for _, assignment := range assignments {
+		if err := assignment(); err != nil {
+			return nil, err
+		}
+	}
+	return merged, nil
+}
+
+// assign sets one path as Helm's --set does; quotes keep a value a string.
+func assign(values map[string]any, ref helmv2.ValuesReference, text string) error {
+	parse := strvals.ParseInto
+	if ref.Literal {
+		parse = strvals.ParseLiteralInto
+	} else if len(text) > 1 && strings.ContainsRune(`"'`, rune(text[0])) && text[0] == text[len(text)-1] {
+		parse, text = strvals.ParseIntoString, text[1:len(text)-1]
+	}
+	if parse(ref.TargetPath+"="+text, values) != nil {
+		// The parser's message would quote part of the value.
+		return fmt.Errorf("cannot set %s from %s %s; set literal if the value holds commas or braces", ref.TargetPath, ref.Kind, ref.Name)
+	}
+	return nil
+}
+
+func installCRDs(hr *helmv2.HelmRelease) helmv2.CRDsPolicy {
+	if install := hr.GetInstall(); !install.SkipCRDs || install.CRDs != "" { //nolint:staticcheck // Repositories still use it.
+		return cmp.Or(install.CRDs, helmv2.Create)
+	}
+	return helmv2.Skip
+}
+
+func installOptions(hr *helmv2.HelmRelease) release.Options {
+	i := hr.GetInstall()
+	return release.Options{
+		Timeout: min(i.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: i.DisableWait, NoWaitForJobs: i.DisableWaitForJobs,
+		NoHooks: i.DisableHooks, NoOpenAPIValidation: i.DisableOpenAPIValidation, NoSchemaValidation: i.DisableSchemaValidation,
+		CreateNamespace: i.CreateNamespace, TakeOwnership: !i.DisableTakeOwnership, SkipCRDs: true,
+		ClientSideApply: i.ServerSideApply != nil && !*i.ServerSideApply, PostRenderStrategy: string(hr.GetPostRenderStrategy()),
+	}
+}
+
+func isClientSide(hr *helmv2.HelmRelease, mode helmv2.ServerSideApplyMode) bool {
+	return mode == helmv2.ServerSideApplyDisabled || mode != helmv2.ServerSideApplyEnabled && installOptions(hr).ClientSideApply
+}
+
+func upgradeOptions(hr *helmv2.HelmRelease) release.Options {
+	u := hr.GetUpgrade()
+	return release.Options{
+		Timeout: min(u.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: u.DisableWait, NoWaitForJobs: u.DisableWaitForJobs,
+		NoHooks: u.DisableHooks, NoOpenAPIValidation: u.DisableOpenAPIValidation, NoSchemaValidation: u.DisableSchemaValidation,
+		TakeOwnership: !u.DisableTakeOwnership, Replace: u.Force, PreserveValues: u.PreserveValues, CleanupOnFail: u.CleanupOnFail,
+		MaxHistory: hr.GetMaxHistory(), ClientSideApply: isClientSide(hr, u.ServerSideApply), PostRenderStrategy: string(hr.GetPostRenderStrategy()),
+	}
+}
+
+func rollbackOptions(hr *helmv2.HelmRelease) release.Options {
+	r := hr.GetRollback()
+	return release.Options{
+		Timeout: min(r.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: r.DisableWait, NoWaitForJobs: r.DisableWaitForJobs,
+		NoHooks: r.DisableHooks, Replace: r.Force, CleanupOnFail: r.CleanupOnFail,
+		MaxHistory: hr.GetMaxHistory(), ClientSideApply: isClientSide(hr, r.ServerSideApply),
+	}
+}
+
+func uninstallOptions(hr *helmv2.HelmRelease) release.Options {
+	u := hr.GetUninstall()
+	return release.Options{
+		Timeout: min(u.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: u.DisableWait, NoHooks: u.DisableHooks,
+		KeepRecord: u.KeepHistory, DeletionPropagation: u.GetDeletionPropagation(),
+	}
+}

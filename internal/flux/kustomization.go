@@ -1,0 +1,235 @@
+package flux
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/fluxcd/pkg/ssa/jsondiff"
+	"github.com/fluxcd/pkg/ssa/normalize"
+	ssautils "github.com/fluxcd/pkg/ssa/utils"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/aksle-dev/aksle/internal/flux/render"
+	"github.com/aksle-dev/aksle/internal/flux/source"
+)
+
+// DefaultNamespaceAnnotation, on a Kustomization, names the namespace of those
+// of its objects that need one and have none.
+const DefaultNamespaceAnnotation = "aksle.dev/default-namespace"
+
+func reconcileKustomization(ctx context.Context, p *pass, k *kustomizev1.Kustomization) (time.Duration, error) {
+	if err := p.deploy(ctx, k); err != nil {
+		return k.GetRetryInterval(), err
+	}
+	return k.Spec.Interval.Duration, nil
+}
+
+func (p *pass) deploy(ctx context.Context, k *kustomizev1.Kustomization) error {
+	spec := k.Spec
+	if err := unsupported(map[string]bool{
+		"spec.decryption (SOPS)": spec.Decryption != nil,
+		"spec.kubeConfig":        spec.KubeConfig != nil,
+		"spec.healthCheckExprs":  len(spec.HealthCheckExprs) > 0,
+	}); err != nil {
+		return err
+	}
+	artifact, err := p.artifact(ctx, spec.SourceRef.Kind, spec.SourceRef.Namespace, spec.SourceRef.Name)
+	if err != nil {
+		return err
+	}
+	if err := p.checkDependencies(ctx, spec.DependsOn, func(o object) bool {
+		dependency, ok := o.(*kustomizev1.Kustomization)
+		return ok && (sourceOf(dependency) != sourceOf(k) || dependency.Status.LastAppliedRevision == artifact.Revision)
+	}); err != nil {
+		return err
+	}
+	isNew := k.Status.LastAttemptedRevision != artifact.Revision || k.Status.ObservedGeneration != k.Generation
+	k.Status.LastAttemptedRevision = artifact.Revision
+
+	work, cancel := context.WithTimeout(ctx, timeoutOf(k))
+	defer cancel()
+	objects, err := p.build(work, k, artifact.Files)
+	if err != nil {
+		return because(meta.BuildFailedReason, err)
+	}
+	if err := p.applyAndPrune(work, k, objects); err != nil {
+		return err
+	}
+	// The inventory is saved before the wait, which may be long or cut short.
+	if isNew {
+		err = p.progress(ctx, "Checking the health of revision "+artifact.Revision)
+	} else {
+		err = p.save(ctx, false)
+	}
+	if err != nil {
+		return err
+	}
+	if err := p.checkHealth(k, objects); err != nil {
+		return err
+	}
+	k.Status.LastAppliedRevision = artifact.Revision
+	p.succeed(meta.ReconciliationSucceededReason, "Applied revision: "+artifact.Revision)
+	return nil
+}
+
+func sourceOf(k *kustomizev1.Kustomization) key {
+	return key{k.Spec.SourceRef.Kind, cmp.Or(k.Spec.SourceRef.Namespace, k.Namespace), k.Spec.SourceRef.Name}
+}
+
+func timeoutOf(k *kustomizev1.Kustomization) time.Duration { return min(k.GetTimeout(), maxTimeout) }
+
+func (p *pass) build(ctx context.Context, k *kustomizev1.Kustomization, files source.Tree) ([]*unstructured.Unstructured, error) {
+	spec := k.Spec
+	overlay := render.Overlay{
+		Namespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix, Patches: spec.Patches,
+		Images: spec.Images, Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents,
+	}
+	for _, option := range spec.BuildMetadata {
+		overlay.BuildMetadata = append(overlay.BuildMetadata, string(option))
+	}
+	objects, err := Detach(ctx, p.busy, func() ([]*unstructured.Unstructured, error) { return render.Build(ctx, files, spec.Path, overlay) })
+	if err != nil {
+		return nil, err
+	}
+	if err := p.substitute(ctx, k, objects); err != nil {
+		return nil, err
+	}
+	for _, object := range objects {
+		if _, encrypted, _ := unstructured.NestedString(object.Object, "sops", "mac"); encrypted {
+			return nil, unsupported(map[string]bool{"decrypting " + ssautils.FmtUnstructured(object) + " (SOPS)": true})
+		}
+	}
+	if common := spec.CommonMetadata; common != nil {
+		ssautils.SetCommonMetadata(objects, common.Labels, common.Annotations)
+	}
+	ssautils.SetCommonMetadata(objects, ownerLabels(k), nil)
+	return objects, normalize.UnstructuredList(objects)
+}
+
+func (p *pass) substitute(ctx context.Context, k *kustomizev1.Kustomization, objects []*unstructured.Unstructured) error {
+	if k.Spec.PostBuild == nil {
+		return nil
+	}
+	variables := map[string]string{}
+	for _, from := range k.Spec.PostBuild.SubstituteFrom {
+		values, err := p.data(ctx, from.Kind, from.Name, from.Optional)
+		if err != nil {
+			return err
+		}
+		maps.Copy(variables, values)
+	}
+	maps.Copy(variables, k.Spec.PostBuild.Substitute)
+	if len(variables) == 0 && k.GetSubstituteStrategy() != kustomizev1.SubstituteStrategyAlways {
+		return nil
+	}
+	return render.Substitute(objects, variables)
+}
+
+func ownerLabels(k *kustomizev1.Kustomization) map[string]string {
+	group := kustomizev1.GroupVersion.Group
+	return map[string]string{group + "/name": k.Name, group + "/namespace": k.Namespace}
+}
+
+func (p *pass) applyAndPrune(ctx context.Context, k *kustomizev1.Kustomization, objects []*unstructured.Unstructured) error {
+	actor, err := p.actor(k.Spec.ServiceAccountName)
+	if err != nil {
+		return err
+	}
+	options := applyOptions{force: k.Spec.Force, defaultNamespace: k.Annotations[DefaultNamespaceAnnotation]}
+	for _, rule := range k.Spec.Ignore {
+		options.ignore = append(options.ignore, jsondiff.IgnoreRule{Paths: rule.Paths, Selector: selectorOf(rule.Target)})
+	}
+	before := inventoryOf(k)
+	applied, err := actor.applyInStages(ctx, objects, options)
+	// Until pruning has succeeded, the inventory keeps everything that may exist.
+	all := maps.Clone(before)
+	maps.Copy(all, applied)
+	k.Status.Inventory = all.toStatus()
+	if err != nil {
+		return err
+	}
+	if k.Spec.Prune {
+		maps.DeleteFunc(before, func(id, _ string) bool { return applied[id] != "" })
+		if _, err := actor.prune(ctx, before, ownerLabels(k)); err != nil {
+			return because(meta.PruneFailedReason, err)
+		}
+	}
+	k.Status.Inventory = applied.toStatus()
+	return nil
+}
+
+func (p *pass) checkHealth(k *kustomizev1.Kustomization, applied []*unstructured.Unstructured) error {
+	var watched []*unstructured.Unstructured
+	if k.Spec.Wait {
+		watched = slices.DeleteFunc(slices.Clone(applied), func(o *unstructured.Unstructured) bool {
+			return p.isSelf(o) || ssautils.AnyInMetadata(o, notApplied())
+		})
+	} else {
+		for _, check := range k.Spec.HealthChecks {
+			object := &unstructured.Unstructured{}
+			object.SetAPIVersion(cmp.Or(check.APIVersion, "apps/v1"))
+			object.SetKind(check.Kind)
+			object.SetNamespace(check.Namespace)
+			object.SetName(check.Name)
+			watched = append(watched, object)
+		}
+	}
+	if len(watched) == 0 {
+		p.clearCondition(meta.HealthyCondition)
+		return nil
+	}
+	actor, err := p.actor(k.Spec.ServiceAccountName)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(p.current, timeoutOf(k))
+	defer cancel()
+	// What was healthy a moment ago and is not now must not go on saying so while we wait.
+	if actor.checkReady(ctx, &watched) != nil && apimeta.IsStatusConditionTrue(k.Status.Conditions, meta.ReadyCondition) {
+		err = p.progress(ctx, "Checking the health of revision "+k.Status.LastAttemptedRevision)
+	}
+	if err = cmp.Or(err, actor.awaitReady(ctx, watched)); err == nil {
+		p.setCondition(meta.HealthyCondition, metav1.ConditionTrue, meta.SucceededReason, "Health check passed")
+		return nil
+	}
+	if p.current.Err() != nil {
+		return errNotYet
+	}
+	err = fmt.Errorf("health check failed: %w", err)
+	p.setCondition(meta.HealthyCondition, metav1.ConditionFalse, meta.HealthCheckFailedReason, err.Error())
+	return because(meta.HealthCheckFailedReason, err)
+}
+
+// isSelf spots a Kustomization among its own objects, which must not wait for itself.
+func (p *pass) isSelf(o *unstructured.Unstructured) bool {
+	return p.key == key{o.GetKind(), o.GetNamespace(), o.GetName()}
+}
+
+func finalizeKustomization(ctx context.Context, p *pass, k *kustomizev1.Kustomization) error {
+	policy := k.GetDeletionPolicy()
+	if policy == kustomizev1.DeletionPolicyOrphan || policy == kustomizev1.DeletionPolicyMirrorPrune && !k.Spec.Prune {
+		return nil
+	}
+	actor, err := p.actor(k.Spec.ServiceAccountName)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeoutOf(k))
+	defer cancel()
+	deleted, err := actor.prune(ctx, inventoryOf(k), ownerLabels(k))
+	if err == nil {
+		// Flux objects have cleaning up of their own to do, and need the engine and the account for it.
+		err = p.engine.cluster.AwaitGone(ctx, slices.DeleteFunc(deleted, func(o *unstructured.Unstructured) bool {
+			return p.isSelf(o) || policy != kustomizev1.DeletionPolicyWaitForTermination && !slices.Contains(o.GetFinalizers(), Finalizer)
+		}))
+	}
+	return because(meta.PruneFailedReason, p.unlessAbandoned(ctx, k.Spec.ServiceAccountName, err))
+}

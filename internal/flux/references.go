@@ -1,0 +1,160 @@
+package flux
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/aksle-dev/aksle/internal/flux/source"
+)
+
+// refer names another Flux object, and has the worker woken when that changes.
+func (p *pass) refer(kind, namespace, name string) (key, error) {
+	id := key{kind, cmp.Or(namespace, p.key.namespace), name}
+	if id.namespace != p.key.namespace && p.engine.options.Confined(p.key.namespace) {
+		return id, because("AccessDenied", fmt.Errorf("cannot use %s: references to other namespaces are blocked while multi-tenancy is enforced", id))
+	}
+	p.engine.mu.Lock()
+	defer p.engine.mu.Unlock()
+	p.reads[id] = true
+	return id, nil
+}
+
+// lookUp reads another Flux object.
+func (p *pass) lookUp(ctx context.Context, id key) (object, error) {
+	for k := range p.engine.informers {
+		if k.name == id.kind {
+			found := k.new()
+			err := p.engine.cluster.Get(ctx, client.ObjectKey{Namespace: id.namespace, Name: id.name}, found)
+			if apierrors.IsNotFound(err) {
+				err = fmt.Errorf("%s does not exist", id)
+			}
+			return found, err
+		}
+	}
+	return nil, unsupported(map[string]bool{"a source of kind " + id.kind: true})
+}
+
+// artifact returns the content that a source last fetched.
+func (p *pass) artifact(ctx context.Context, kind, namespace, name string) (*source.Artifact, error) {
+	id, err := p.refer(kind, namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	p.engine.mu.Lock()
+	artifact, tried := p.engine.artifacts[id]
+	p.engine.mu.Unlock()
+	if artifact != nil {
+		return artifact, nil
+	}
+	found, err := p.lookUp(ctx, id)
+	if _, isSource := found.(sourcev1.Source); err == nil && !isSource {
+		err = fmt.Errorf("%s is not a source", id)
+	}
+	switch {
+	case err != nil:
+	case !tried:
+		// After a restart the last verdict stands until the source has been fetched again.
+		return nil, errNotYet
+	case isReady(found):
+		err = fmt.Errorf("%s has no content, or is suspended and has not been fetched since the server started", id)
+	default:
+		err = fmt.Errorf("%s is not ready: %s", id, readyMessage(found))
+	}
+	return nil, because(meta.ArtifactFailedReason, err)
+}
+
+func isReady(o object) bool {
+	ready := apimeta.FindStatusCondition(o.GetConditions(), meta.ReadyCondition)
+	return ready != nil && ready.Status == "True" && ready.ObservedGeneration == o.GetGeneration()
+}
+
+func readyMessage(o object) string {
+	if ready := apimeta.FindStatusCondition(o.GetConditions(), meta.ReadyCondition); ready != nil {
+		return ready.Message
+	}
+	return "it has not been reconciled"
+}
+
+// checkDependencies wants each dependency ready, and caught up if that is asked.
+func (p *pass) checkDependencies(ctx context.Context, dependencies []meta.DependencyReference, caughtUp func(object) bool) error {
+	for _, dependency := range dependencies {
+		id, err := p.refer(p.key.kind, dependency.Namespace, dependency.Name)
+		if err := errors.Join(err, unsupported(map[string]bool{"spec.dependsOn.readyExpr": dependency.ReadyExpr != ""})); err != nil {
+			return err
+		}
+		found, err := p.lookUp(ctx, id)
+		if err == nil && (!isReady(found) || !caughtUp(found)) {
+			err = fmt.Errorf("dependency %s is not ready", id)
+		}
+		if err != nil {
+			return because(meta.DependencyNotReadyReason, err)
+		}
+	}
+	return nil
+}
+
+// serviceAccount is the account that the object acts as, or "" for the engine itself.
+func (p *pass) serviceAccount(named string) string {
+	if named == "" && p.engine.options.Confined(p.key.namespace) {
+		return DefaultServiceAccount
+	}
+	return named
+}
+
+// actor is the client with which the object changes the cluster.
+func (p *pass) actor(named string) (*Cluster, error) {
+	if account := p.serviceAccount(named); account != "" {
+		return p.engine.cluster.As(p.key.namespace, account)
+	}
+	return p.engine.cluster, nil
+}
+
+// unlessAbandoned forgives a clean-up that was forbidden because the account or
+// its whole namespace is gone. The object could otherwise never be deleted.
+func (p *pass) unlessAbandoned(ctx context.Context, named string, err error) error {
+	account := p.serviceAccount(named)
+	if err == nil || account == "" {
+		return err
+	}
+	if apierrors.IsNotFound(p.engine.cluster.Get(ctx, client.ObjectKey{Namespace: p.key.namespace, Name: account}, &corev1.ServiceAccount{})) {
+		return nil
+	}
+	return err
+}
+
+// data reads a ConfigMap or Secret beside the object. A missing optional one is empty.
+func (p *pass) data(ctx context.Context, kind, name string, optional bool) (map[string]string, error) {
+	id := client.ObjectKey{Namespace: p.key.namespace, Name: name}
+	values := map[string]string{}
+	var err error
+	switch kind {
+	case "ConfigMap":
+		var configMap corev1.ConfigMap
+		err = p.engine.cluster.Get(ctx, id, &configMap)
+		values = configMap.Data
+	case "Secret":
+		var secret corev1.Secret
+		err = p.engine.cluster.Get(ctx, id, &secret)
+		for name, value := range secret.Data {
+			values[name] = string(value)
+			if name != "username" {
+				p.secrets.Add(string(value))
+			}
+		}
+	default:
+		err = errors.New("the kind must be ConfigMap or Secret")
+	}
+	if err != nil && (!optional || !apierrors.IsNotFound(err)) {
+		return nil, fmt.Errorf("read %s %s: %w", kind, id, err)
+	}
+	return values, nil
+}

@@ -1,0 +1,208 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+)
+
+const (
+	indexFile      = "index.yaml"
+	chartMediaType = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+)
+
+// HelmRepository names a chart repository: an index over HTTP, or oci://.
+type HelmRepository struct {
+	URL string
+	// Insecure lets a registry be reached over plain HTTP.
+	Insecure bool
+	// PassCredentials sends the password also to other hosts that the index names.
+	PassCredentials bool
+	Credentials     Credentials
+}
+
+// IsOCI reports whether the repository is a registry, which has no index.
+func (r HelmRepository) IsOCI() bool { return strings.HasPrefix(r.URL, "oci://") }
+
+type chartIndex struct {
+	Entries map[string][]struct {
+		Version string   `json:"version"`
+		Digest  string   `json:"digest"`
+		URLs    []string `json:"urls"`
+	} `json:"entries"`
+}
+
+func parseIndex(data []byte) (*chartIndex, error) {
+	var index chartIndex
+	if err := yaml.Unmarshal(Text(data), &index); err != nil || index.Entries == nil {
+		// The parser's message would quote a page that the caller may have no other way to read.
+		return nil, errors.New(indexFile + " is not the index of a chart repository")
+	}
+	return &index, nil
+}
+
+// HelmIndex fetches a repository's index. An unchanged one costs one conditional request.
+func (f Fetcher) HelmIndex(ctx context.Context, r HelmRepository, known *Artifact) (*Artifact, error) {
+	conditions := http.Header{}
+	if known != nil && known.etag != "" {
+		conditions.Set("If-None-Match", known.etag)
+	} else if known != nil && known.lastModified != "" {
+		conditions.Set("If-Modified-Since", known.lastModified)
+	}
+	data, header, err := f.download(ctx, r, indexFile, conditions)
+	if err != nil {
+		return nil, err
+	}
+	revision := fmt.Sprintf("sha256:%x", sha256.Sum256(data))
+	if known != nil && (data == nil || known.Revision == revision) {
+		return known, nil
+	}
+	if _, err := parseIndex(data); err != nil {
+		return nil, err
+	}
+	artifact := &Artifact{Revision: revision, Files: Tree{indexFile: data}, etag: header.Get("ETag")}
+	// A time has whole seconds, so one from this second could hide a later change.
+	if modified := header.Get("Last-Modified"); modified != header.Get("Date") {
+		artifact.lastModified = modified
+	}
+	return artifact, nil
+}
+
+// Chart fetches the newest version of a chart within a range. Its files are
+// named from the chart's root. A registry needs no index.
+func (f Fetcher) Chart(ctx context.Context, r HelmRepository, index *Artifact, chart, versionRange string, known *Artifact) (*Artifact, error) {
+	versionRange = cmp.Or(versionRange, "*")
+	var artifact *Artifact
+	var err error
+	if r.IsOCI() {
+		artifact, err = f.OCI(ctx, OCI{
+			URL: strings.TrimSuffix(r.URL, "/") + "/" + chart, SemVer: versionRange,
+			MediaType: chartMediaType, Verbatim: true, Insecure: r.Insecure, Credentials: r.Credentials,
+		}, known)
+	} else {
+		artifact, err = f.indexedChart(ctx, r, index, chart, versionRange, known)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("chart %s: %w", chart, err)
+	}
+	if artifact != known {
+		artifact.Files = artifact.Files.ChartRoot()
+	}
+	return artifact, nil
+}
+
+func (f Fetcher) indexedChart(ctx context.Context, r HelmRepository, index *Artifact, chart, versionRange string, known *Artifact) (*Artifact, error) {
+	parsed, err := parseIndex(index.Files[indexFile])
+	if err != nil {
+		return nil, err
+	}
+	var versions []string
+	for _, entry := range parsed.Entries[chart] {
+		versions = append(versions, entry.Version)
+	}
+	if len(versions) == 0 {
+		return nil, errors.New("the repository has no such chart")
+	}
+	version, err := Newest(versions, versionRange)
+	if err != nil {
+		return nil, err
+	}
+	entry := parsed.Entries[chart][slices.Index(versions, version)]
+	revision := version + "@sha256:" + entry.Digest
+	if known != nil && known.Revision == revision {
+		return known, nil
+	}
+	if len(entry.URLs) == 0 {
+		return nil, fmt.Errorf("the index has no URL for version %s", version)
+	}
+	archive, _, err := f.download(ctx, r, entry.URLs[0], http.Header{})
+	if err != nil {
+		return nil, err
+	}
+	if want := strings.TrimPrefix(entry.Digest, "sha256:"); want != "" && want != fmt.Sprintf("%x", sha256.Sum256(archive)) {
+		return nil, fmt.Errorf("the archive of version %s does not have the digest that the index gives", version)
+	}
+	return f.ChartArchive(archive, revision)
+}
+
+// ChartArchive unpacks a packaged chart.
+func (f Fetcher) ChartArchive(archive []byte, revision string) (*Artifact, error) {
+	tree := f.newTree()
+	if err := tree.untar(bytes.NewReader(archive)); err != nil {
+		return nil, err
+	}
+	return tree.finish(revision)
+}
+
+// ChartRoot steps into the folder that a packaged chart is wrapped in.
+func (t Tree) ChartRoot() Tree {
+	const manifest = "Chart.yaml"
+	if _, atRoot := t[manifest]; !atRoot {
+		for _, name := range t.Names() {
+			if path.Base(name) == manifest && strings.Count(name, "/") == 1 {
+				return t.Sub(path.Dir(name))
+			}
+		}
+	}
+	return t
+}
+
+// download gets an address relative to the repository. It returns no data if
+// the conditions say that it has not changed.
+func (f Fetcher) download(ctx context.Context, r HelmRepository, address string, conditions http.Header) ([]byte, http.Header, error) {
+	base, err := parseURL(strings.TrimSuffix(r.URL, "/")+"/", "https", "http")
+	if err != nil {
+		return nil, nil, err
+	}
+	c := r.Credentials.orUserOf(base)
+	target, err := base.Parse(address)
+	if err != nil {
+		return nil, nil, err
+	}
+	guarded, err := f.transport(c, base.Scheme == "http")
+	if err != nil {
+		return nil, nil, err
+	}
+	defer guarded.CloseIdleConnections()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	conditional := len(conditions) > 0
+	req.Header = conditions
+	if c.Username != "" && (target.Host == base.Host || r.PassCredentials) {
+		req.SetBasicAuth(c.Username, c.Password)
+	}
+	resp, err := (&http.Client{Transport: guarded}).Do(req)
+	if err != nil {
+		return nil, nil, fmt.Errorf("download %s: %w", path.Base(target.Path), withoutURL(err))
+	}
+	defer resp.Body.Close()
+	if conditional && resp.StatusCode == http.StatusNotModified {
+		return nil, resp.Header, nil
+	}
+	if resp.StatusCode != http.StatusOK {
+		return nil, nil, fmt.Errorf("download %s: the server answered %s", path.Base(target.Path), resp.Status)
+	}
+	data, err := io.ReadAll(resp.Body)
+	return data, resp.Header, err
+}
+
+// withoutURL drops the address from an HTTP client's error: a query may be signed.
+func withoutURL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
+}

@@ -1,0 +1,185 @@
+package flux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/aksle-dev/aksle/internal/flux/source"
+)
+
+const (
+	// Finalizer holds an object until what it applied has been dealt with.
+	Finalizer = "finalizers.fluxcd.io"
+	// idle is the pause of an object that has nothing to do until it is woken.
+	idle = 24 * time.Hour
+	// retrySoon follows a failure to talk to the cluster.
+	retrySoon = 2 * time.Second
+)
+
+// worker reconciles one object for as long as it exists.
+type worker struct {
+	engine *Engine
+	kind   *kind
+	key    key
+	uid    types.UID
+	stop   context.CancelFunc
+	woken  chan struct{}
+	// busy is held by code that cannot be stopped, even once a pass has given up on it.
+	busy chan struct{}
+
+	// The engine's lock guards these.
+	generation, passGeneration int64
+	requestedAt                string
+	reads                      map[key]bool
+	supersede                  context.CancelFunc
+
+	// What one pass leaves for the next.
+	fetched     *source.Artifact
+	fetchedWith string
+	failures    int
+}
+
+func newWorker(e *Engine, k *kind, id key, uid types.UID, stop context.CancelFunc) *worker {
+	return &worker{
+		engine: e, kind: k, key: id, uid: uid, stop: stop,
+		woken: make(chan struct{}, 1), busy: make(chan struct{}, 1), supersede: func() {},
+	}
+}
+
+func (w *worker) wake() {
+	select {
+	case w.woken <- struct{}{}:
+	default:
+	}
+}
+
+// observe wakes the worker for a new spec or request, but not for its own
+// writes of status. It needs the engine's lock.
+func (w *worker) observe(generation int64, requestedAt string) {
+	if generation != w.generation || requestedAt != w.requestedAt {
+		w.wake()
+	}
+	w.generation, w.requestedAt = generation, requestedAt
+	if generation > w.passGeneration {
+		w.supersede()
+	}
+}
+
+func (w *worker) run(ctx context.Context) {
+	timer := time.NewTimer(idle)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.woken:
+		case <-timer.C:
+		}
+		pause, err := w.once(ctx)
+		if err != nil {
+			w.engine.options.Log.Debug("reconcile a Flux object", "object", w.key.String(), "error", err)
+			pause = retrySoon
+		}
+		timer.Reset(max(pause, time.Second))
+	}
+}
+
+// once makes one pass. What is wrong with the object goes into its status; an
+// error means that the cluster could not be told.
+func (w *worker) once(ctx context.Context) (time.Duration, error) {
+	if w.engine.passive.Load() {
+		return idle, nil
+	}
+	// The informer's copy may lack the inventory that the last pass wrote.
+	live := &unstructured.Unstructured{}
+	live.SetGroupVersionKind(w.kind.version.WithKind(w.kind.name))
+	err := w.engine.cluster.Get(ctx, client.ObjectKey{Namespace: w.key.namespace, Name: w.key.name}, live)
+	if err != nil || live.GetUID() != w.uid {
+		return idle, client.IgnoreNotFound(err)
+	}
+	p := w.begin(ctx, live)
+	defer p.end()
+	suspended, _, _ := unstructured.NestedBool(live.Object, "spec", "suspend")
+	deleted := live.GetDeletionTimestamp() != nil
+	if deleted && (suspended || w.kind.finalize == nil || !slices.Contains(live.GetFinalizers(), Finalizer)) {
+		return idle, w.engine.cluster.SetFinalizer(ctx, live, false)
+	}
+	if suspended {
+		w.engine.publish(w, nil)
+		return idle, nil
+	}
+	if !deleted && w.kind.finalize != nil {
+		if err := w.engine.cluster.SetFinalizer(ctx, live, true); err != nil {
+			return 0, err
+		}
+	}
+
+	pause, err := p.act(ctx, deleted)
+	switch {
+	case ctx.Err() != nil:
+		return 0, ctx.Err()
+	case errors.Is(err, errNotYet):
+		return pause, nil
+	case err == nil && deleted:
+		return idle, w.engine.cluster.SetFinalizer(ctx, live, false)
+	case err != nil:
+		w.failures++
+		p.fail(err)
+	default:
+		w.failures = 0
+	}
+	return pause, p.save(ctx, true)
+}
+
+func (p *pass) act(ctx context.Context, deleted bool) (pause time.Duration, err error) {
+	// Hostile input that panics a library must not take the server with it.
+	defer func() {
+		if cause := recover(); cause != nil {
+			pause, err = time.Minute, fmt.Errorf("reconciliation crashed: %v", cause)
+		}
+	}()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(p.live.Object, p.object); err != nil {
+		return idle, because(meta.ReconciliationFailedReason, fmt.Errorf("read the object: %w", err))
+	}
+	if deleted {
+		return p.backoff(time.Minute), p.kind.finalize(ctx, p)
+	}
+	return p.kind.reconcile(ctx, p)
+}
+
+// backoff doubles the pause after each failure, up to a limit.
+func (w *worker) backoff(limit time.Duration) time.Duration {
+	return min(time.Second<<min(w.failures, 16), limit)
+}
+
+// SetFinalizer adds or removes Flux's finalizer.
+func (c *Cluster) SetFinalizer(ctx context.Context, object *unstructured.Unstructured, present bool) error {
+	if slices.Contains(object.GetFinalizers(), Finalizer) == present {
+		return nil
+	}
+	finalizers := slices.DeleteFunc(object.GetFinalizers(), func(name string) bool { return name == Finalizer })
+	if present {
+		finalizers = append(finalizers, Finalizer)
+	}
+	changed := object.DeepCopy()
+	changed.SetFinalizers(finalizers)
+	// Status moves the version on, so the guard is the list itself.
+	patch := []map[string]any{{"op": "add", "path": "/metadata/finalizers", "value": finalizers}}
+	if before := object.GetFinalizers(); len(before) > 0 {
+		patch = slices.Insert(patch, 0, map[string]any{"op": "test", "path": "/metadata/finalizers", "value": before})
+	}
+	if err := c.Patch(ctx, changed, jsonPatch(patch)); err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("change the finalizers of %s: %w", object.GetName(), err)
+	}
+	return nil
+}
