@@ -1,10 +1,19 @@
+// Command aksle is Azure's Kubernetes service in one binary.
 package main
+
 import (
- _ "k8s.io/kubernetes/cmd/kube-apiserver/app"
- _ "k8s.io/kubernetes/cmd/kube-controller-manager/app"
- _ "k8s.io/kubernetes/cmd/kube-scheduler/app"
- _ "go.etcd.io/etcd/server/v3/embed"
- _ "sigs.k8s.io/kwok/pkg/kwok/cmd"
- _ "k8s.io/kubectl/pkg/drain"
+	"os"
+	_ "time/tzdata" // CronJobs name time zones
+
+	"github.com/aksle-dev/aksle/internal/cli"
+	"github.com/aksle-dev/aksle/internal/process"
 )
-func main(){}
+
+func main() {
+	// The server starts this same executable under a component's name.
+	if run, ok := components[os.Args[0]]; ok {
+		process.ExitWithParent()
+		os.Exit(run())
+	}
+	os.Exit(cli.Main())
+}

@@ -1,0 +1,72 @@
+version: "2"
+
+run:
+  build-tags: [clients, conformance]
+  timeout: 30m
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/aksle-dev/aksle]
+
+linters:
+  enable: [depguard, errorlint, misspell, unconvert, usestdlibvars]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    # The layers of docs/architecture.md: a package imports only from lower ones.
+    depguard:
+      rules:
+        heavy:
+          files: ["$all", "!**/cmd/aksle/**"]
+          deny:
+            - {pkg: k8s.io/kubernetes, desc: "only cmd/aksle links Kubernetes' commands"}
+        etcd:
+          files: ["**/internal/**", "!**/internal/store/**"]
+          deny:
+            - {pkg: go.etcd.io, desc: only store knows etcd}
+        layer0:
+          files: ["**/internal/{arm,pki,process,tunnel}/**", "!$test"]
+          list-mode: lax
+          deny: &ours
+            - {pkg: github.com/aksle-dev/aksle, desc: not from a lower layer}
+        layer1:
+          files: ["**/internal/{schema,store}/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aksle-dev/aksle/internal/arm
+            - github.com/aksle-dev/aksle/internal/pki
+            - github.com/aksle-dev/aksle/internal/schema
+        layer2:
+          files: ["**/internal/{resource,identity,client}/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aksle-dev/aksle/internal/arm
+            - github.com/aksle-dev/aksle/internal/pki
+            - github.com/aksle-dev/aksle/internal/schema
+            - github.com/aksle-dev/aksle/internal/store
+        layer2-without-arm:
+          files: ["**/internal/{controlplane,nodes,flux}/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aksle-dev/aksle/internal/pki
+            - github.com/aksle-dev/aksle/internal/process
+            - github.com/aksle-dev/aksle/internal/store
+            - github.com/aksle-dev/aksle/internal/tunnel
+            - github.com/aksle-dev/aksle/internal/flux/
+            - github.com/aksle-dev/aksle/internal/nodes
+        layers3and4:
+          files: ["**/internal/{api,reconcile,agent,console,aks,arc,kubeconfiguration,tenancy,neighbours,faults}/**", "!$test"]
+          deny:
+            - {pkg: github.com/aksle-dev/aksle/internal/aks, desc: providers meet only in server}
+            - {pkg: github.com/aksle-dev/aksle/internal/arc, desc: providers meet only in server}
+            - {pkg: github.com/aksle-dev/aksle/internal/kubeconfiguration, desc: providers meet only in server}
+            - {pkg: github.com/aksle-dev/aksle/internal/tenancy, desc: providers meet only in server}
+            - {pkg: github.com/aksle-dev/aksle/internal/neighbours, desc: providers meet only in server}
+            - {pkg: github.com/aksle-dev/aksle/internal/faults, desc: providers meet only in server}
+            - {pkg: github.com/aksle-dev/aksle/internal/server, desc: not from a lower layer}
+            - {pkg: github.com/aksle-dev/aksle/internal/cli$, desc: not from a lower layer}

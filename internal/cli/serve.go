@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/dustin/go-humanize"
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
+
+	"github.com/aksle-dev/aksle/internal/client"
+	"github.com/aksle-dev/aksle/internal/server"
+)
+
+// size is a flag such as 4GiB.
+type size struct{ bytes *int64 }
+
+func (s size) Type() string { return "size" }
+
+func (s size) String() string {
+	if s.bytes == nil || *s.bytes == 0 {
+		return ""
+	}
+	return humanize.IBytes(uint64(*s.bytes))
+}
+
+func (s size) Set(text string) error {
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes < 1<<20 || bytes > 1<<60 {
+		return errors.New("give a size with a unit, such as 4GiB")
+	}
+	*s.bytes = int64(bytes)
+	return nil
+}
+
+// addServerFlags adds the flags that shape a server, wherever it listens.
+func addServerFlags(flags *pflag.FlagSet, config *server.Config) {
+	flags.DurationVar(&config.MinOperationTime, "min-operation-time", 0, "make operations last at least this long, to meet their in-progress states")
+	flags.IntVar(&config.Spares, "spares", 1, "control planes to keep started for the next creates")
+	flags.Var(size{&config.Memory}, "memory", "the memory budget of the server and its clusters (default half of the machine's)")
+}
+
+func serveCommand() *cobra.Command {
+	var config server.Config
+	var demo bool
+	cmd := &cobra.Command{
+		Use: "serve", Short: "Run the service", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config.DataDir = cmp.Or(dataDirFlag(cmd), client.DefaultDataDir())
+			setUpLogging(slog.LevelInfo)
+			ctx, fail := context.WithCancelCause(cmd.Context())
+			defer fail(nil)
+			err := server.Run(ctx, config, func(connection client.Connection) {
+				greet(cmd, connection)
+				if demo {
+					if err := runDemo(cmd, connection, config.DataDir); err != nil {
+						fail(fmt.Errorf("the demo failed: %w", err))
+					}
+				}
+			})
+			if cmd.Context().Err() != nil {
+				return nil
+			}
+			return cmp.Or(err, context.Cause(ctx))
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:7443", "the API's address; clusters listen on the same host")
+	flags.StringVar(&config.PrivateListen, "private-listen", "127.0.0.1", "the address on which private clusters listen; with a port, the API is served there too")
+	flags.BoolVar(&demo, "demo", false, "also create a cluster, write its kubeconfig and show its nodes")
+	addServerFlags(flags, &config)
+	return cmd
+}
+
+func setUpLogging(level slog.Level) {
+	slog.SetLogLoggerLevel(level)
+	klog.SetLogger(logr.Discard()) // Kubernetes' libraries return to us all that matters
+}
+
+// invocation is how the user can type another command for the same data folder.
+func invocation(cmd *cobra.Command, command string) string {
+	line := quoteIfNeeded(os.Args[0]) + " " + command
+	if dir := dataDirFlag(cmd); dir != "" {
+		absolute, _ := filepath.Abs(dir) // the server has resolved it already
+		line += " --data-dir " + quoteIfNeeded(absolute)
+	}
+	return line
+}
+
+func greet(cmd *cobra.Command, connection client.Connection) {
+	printf(cmd, `Aksle is ready at %s
+Nodes are simulated: pods are scheduled and reported as running, but no container runs.
+
+In another terminal:
+  eval "$(%s)"    # points Terraform, az and the SDKs here
+  %s login    # signs az in
+  %[3]s cluster create mine
+
+`, connection.Endpoint, invocation(cmd, "env"), quoteIfNeeded(os.Args[0]))
+}

@@ -1,0 +1,86 @@
+package controlplane
+
+import (
+	"strings"
+
+	"github.com/aksle-dev/aksle/internal/store"
+)
+
+func (p *Plane) minor() string {
+	return p.config.Version[:strings.LastIndex(p.config.Version, ".")]
+}
+
+func (p *Plane) apiServerArgs(tenant store.Tenant) []string {
+	return []string{
+		"--etcd-servers=" + strings.Join(tenant.Endpoints, ","),
+		"--etcd-prefix=" + tenant.Prefix,
+		"--etcd-cafile=" + p.file(etcdCAFile),
+		"--etcd-certfile=" + p.file(etcdClientFile),
+		"--etcd-keyfile=" + p.file(etcdClientFile),
+		"--etcd-compaction-interval=0", // the server compacts for all clusters
+		"--etcd-db-metric-poll-interval=0",
+		"--encryption-provider-config=" + p.file(encryptionFile),
+
+		"--bind-address=127.0.0.1",
+		"--advertise-address=127.0.0.1",
+		"--endpoint-reconciler-type=none",
+		"--tls-cert-file=" + p.file(servingFile),
+		"--tls-private-key-file=" + p.file(servingFile),
+		"--service-cluster-ip-range=" + p.config.ServiceCIDRs,
+		"--profiling=false",
+
+		"--anonymous-auth=false",
+		"--client-ca-file=" + p.file(clientCAFile),
+		"--authentication-token-webhook-config-file=" + p.file(authenticateFile),
+		"--authentication-token-webhook-version=v1",
+		"--authentication-token-webhook-cache-ttl=0s",
+		"--authorization-mode=Node,RBAC,Webhook",
+		"--authorization-webhook-config-file=" + p.file(authorizeFile),
+		"--authorization-webhook-version=v1",
+		"--authorization-webhook-cache-authorized-ttl=0s",
+		"--authorization-webhook-cache-unauthorized-ttl=0s",
+
+		"--service-account-issuer=" + p.config.Issuer,
+		"--service-account-jwks-uri=" + p.config.Issuer + JWKSPath,
+		"--service-account-key-file=" + p.file(serviceAccountFile),
+		"--service-account-signing-key-file=" + p.file(serviceAccountFile),
+
+		"--allow-privileged=true",
+		"--enable-admission-plugins=NodeRestriction",
+		"--admission-control-config-file=" + p.file(admissionFile),
+
+		"--egress-selector-config-file=" + p.file(egressFile),
+		"--kubelet-preferred-address-types=InternalIP",
+		"--kubelet-client-certificate=" + p.file(kubeletClientFile),
+		"--kubelet-client-key=" + p.file(kubeletClientFile),
+		"--requestheader-client-ca-file=" + p.file(frontProxyCAFile),
+		"--requestheader-allowed-names=" + frontProxyUser,
+		"--requestheader-username-headers=X-Remote-User",
+		"--requestheader-group-headers=X-Remote-Group",
+		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+		"--proxy-client-cert-file=" + p.file(frontProxyFile),
+		"--proxy-client-key-file=" + p.file(frontProxyFile),
+	}
+}
+
+// JWKSPath is where, below the issuer, the service-account keys are published.
+const JWKSPath = "openid/v1/jwks"
+
+// clientArgs lift the default rate limits, which cost seconds at start and at scale.
+func (p *Plane) clientArgs(name string) []string {
+	return []string{"--kubeconfig=" + p.file(name+".kubeconfig"), "--secure-port=0", "--leader-elect=false", "--kube-api-qps=2000", "--kube-api-burst=4000"}
+}
+
+func (p *Plane) controllerManagerArgs() []string {
+	return append(p.clientArgs(ControllerManager),
+		"--use-service-account-credentials",
+		"--service-account-private-key-file="+p.file(serviceAccountFile),
+		"--root-ca-file="+p.file(caFile),
+		"--cluster-signing-cert-file="+p.file(caFile),
+		"--cluster-signing-key-file="+p.file(caKeyFile),
+		"--flex-volume-plugin-dir="+p.file("volume-plugins"), // or it makes a folder under /usr
+		"--node-monitor-grace-period=2m",                     // a busy laptop must not look like failed nodes
+	)
+}
+
+func (p *Plane) schedulerArgs() []string { return p.clientArgs(Scheduler) }

@@ -1,0 +1,207 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/aksle-dev/aksle/internal/pki"
+	"github.com/aksle-dev/aksle/internal/process"
+	"github.com/aksle-dev/aksle/internal/store"
+)
+
+const (
+	startTimeout = 3 * time.Minute
+	pollInterval = 15 * time.Millisecond
+)
+
+// StartError is a component's own reason for not starting.
+type StartError struct{ error }
+
+// Plane is one control plane. Apply and Close must not run at the same time as each other.
+type Plane struct {
+	dir        string
+	openTenant func(context.Context) (store.Tenant, error)
+	callbacks  *callbackServer
+	// The API server inherits this socket. So its address outlasts restarts, and early callers wait instead of failing.
+	socket  *os.File
+	address string
+
+	config Config
+	admin  pki.Pair // as old as the components' certificates
+
+	mu       sync.Mutex
+	children []*process.Child
+	rest     *rest.Config
+	client   kubernetes.Interface
+}
+
+// Open prepares a control plane whose files live in dir. Nothing runs until Apply.
+func Open(dir string, openTenant func(context.Context) (store.Tenant, error), callbacks Callbacks) (*Plane, error) {
+	if err := os.MkdirAll(filepath.Join(dir, runFolder), 0o700); err != nil {
+		return nil, err
+	}
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	p := &Plane{dir: dir, openTenant: openTenant, address: listener.Addr().String()}
+	if p.socket, err = listener.File(); err != nil {
+		return nil, err
+	}
+	if p.callbacks, err = serveCallbacks(callbacks); err != nil {
+		_ = p.socket.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Apply makes the control plane run as config says, and returns once its API server is ready.
+// It reports whether that took a start.
+func (p *Plane) Apply(ctx context.Context, config Config) (started bool, err error) {
+	switch {
+	case len(p.running()) == 0 || config.Boot != p.config.Boot || p.admin.Due(time.Now()):
+		p.stop()
+		p.config = config
+		if err := p.startAPIServer(ctx); err != nil {
+			return false, err
+		}
+	case config.LocalAccounts != p.config.LocalAccounts || !slices.Equal(config.Hosts, p.config.Hosts):
+		p.config = config
+		if err := p.writeReloadedFiles(); err != nil {
+			return false, err
+		}
+	}
+	if len(p.running()) > 1 {
+		return false, nil
+	}
+	// Started earlier, the others would be refused at first, and then back off for longer than they gained.
+	if err := p.Await(ctx, "the API server to be ready", p.ready); err != nil {
+		return false, err
+	}
+	p.start(ControllerManager, p.controllerManagerArgs())
+	p.start(Scheduler, p.schedulerArgs())
+	return true, nil
+}
+
+func (p *Plane) startAPIServer(ctx context.Context) error {
+	tenant, err := p.openTenant(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.writeFiles(tenant); err != nil {
+		return fmt.Errorf("write the control plane's files: %w", err)
+	}
+	if p.admin, err = p.config.Keys.CA.Issue(pki.Subject{Name: "aksService", Groups: []string{"system:masters"}}); err != nil {
+		return err
+	}
+	config := &rest.Config{
+		Host: "https://" + p.address, QPS: -1, UserAgent: "aksle", WarningHandler: rest.NoWarnings{},
+		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(p.config.Keys.CA.Cert), CertData: []byte(p.admin.Cert), KeyData: []byte(p.admin.Key)},
+	}
+	typed := rest.CopyConfig(config)
+	typed.ContentType = runtime.ContentTypeProtobuf
+	client, err := kubernetes.NewForConfig(typed)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	p.rest, p.client = config, client
+	p.mu.Unlock()
+	p.start(APIServer, p.apiServerArgs(tenant), p.socket)
+	return nil
+}
+
+func (p *Plane) start(name string, args []string, files ...*os.File) {
+	child := process.Start(process.Spec{
+		Name: name, Args: append(args, "--emulated-version="+p.minor()), Files: files,
+		Env: []string{VersionVariable + "=" + p.config.Version}, Log: filepath.Join(p.dir, name+".log"),
+	})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.children = append(p.children, child)
+}
+
+func (p *Plane) ready(ctx context.Context) (bool, error) {
+	return p.Client().Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() == nil, nil
+}
+
+// Await polls until done. If a component exits meanwhile, or takes too long, it returns a StartError.
+func (p *Plane) Await(ctx context.Context, what string, done wait.ConditionWithContextFunc) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, StartError{fmt.Errorf("waited %s for %s", startTimeout, what)})
+	defer cancel()
+	go wait.UntilWithContext(ctx, func(context.Context) {
+		for _, child := range p.running() {
+			if err := child.Failure(); err != nil {
+				fail(StartError{err})
+			}
+		}
+	}, 2*pollInterval)
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, done)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (p *Plane) running() []*process.Child {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.children
+}
+
+// PIDs lists the components' processes.
+func (p *Plane) PIDs() []int {
+	var pids []int
+	for _, child := range p.running() {
+		pids = append(pids, child.PID())
+	}
+	return pids
+}
+
+// Address is the API server's own, on loopback.
+func (p *Plane) Address() string { return p.address }
+
+// Client has full rights. A restart may replace it.
+func (p *Plane) Client() kubernetes.Interface {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.client
+}
+
+// RESTConfig returns a configuration with full rights.
+func (p *Plane) RESTConfig() *rest.Config {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return rest.CopyConfig(p.rest)
+}
+
+func (p *Plane) stop() {
+	for _, child := range slices.Backward(p.running()) {
+		child.Stop()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.children = nil
+}
+
+// Close stops the components and removes their keys from disk. Their logs stay.
+func (p *Plane) Close() {
+	p.stop()
+	p.callbacks.close()
+	_ = p.socket.Close()
+	_ = os.RemoveAll(filepath.Join(p.dir, runFolder))
+}

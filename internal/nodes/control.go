@@ -1,0 +1,38 @@
+package nodes
+
+import (
+	"context"
+	"log/slog"
+
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+)
+
+// control calls sync, one object at a time, whenever an object changes, and again after a failure.
+func control[T any](ctx context.Context, informer cache.SharedIndexInformer, sync func(context.Context, *T) error) {
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())
+	context.AfterFunc(ctx, queue.ShutDown)
+	enqueue := func(object any) {
+		if key, err := cache.MetaNamespaceKeyFunc(object); err == nil {
+			queue.Add(key)
+		}
+	}
+	// This fails only on an informer that has been stopped.
+	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, object any) { enqueue(object) }})
+	go func() {
+		cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
+		for key, shutDown := queue.Get(); !shutDown; key, shutDown = queue.Get() {
+			object, exists, err := informer.GetStore().GetByKey(key)
+			if exists {
+				err = ignoreNotFound(sync(ctx, object.(*T)))
+			}
+			if err != nil {
+				slog.Warn("will retry", "object", key, "cause", err)
+				queue.AddRateLimited(key)
+			} else {
+				queue.Forget(key)
+			}
+			queue.Done(key)
+		}
+	}()
+}

@@ -1,0 +1,66 @@
+// Package nodes gives a cluster its nodes, and what a cloud would give it besides: load balancer addresses
+// and volumes. It knows nothing of ARM.
+package nodes
+
+import (
+	"context"
+	"net"
+	"net/netip"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/aksle-dev/aksle/internal/pki"
+)
+
+// Provider is one kind of nodes.
+type Provider interface {
+	// Open returns the fleet of the cluster whose files live in dir. Nothing runs until Connect.
+	Open(dir string) Fleet
+	// Destroy removes all that a stopped fleet has left outside dir.
+	Destroy(dir string) error
+}
+
+// Fleet is the nodes of one cluster. Ensure and Remove may run at the same time for different nodes.
+type Fleet interface {
+	// Connect is called whenever the control plane has started, perhaps with new keys.
+	Connect(ctx context.Context, cluster Cluster) error
+	// Ensure makes the nodes exist as described, and returns once a pod placed on any of them would start.
+	Ensure(ctx context.Context, nodes []Node) error
+	// Remove takes nodes away, with whatever still runs on them.
+	Remove(ctx context.Context, names []string) error
+	// Dial reaches a node, pod or Service on behalf of the API server.
+	Dial(ctx context.Context, address string) (net.Conn, error)
+	// PIDs lists the processes that count against the server's memory.
+	PIDs() []int
+	// Stop ends all processes. The nodes come back with Connect and Ensure on a newly opened fleet.
+	Stop()
+}
+
+// Cluster is what a fleet knows of its control plane.
+type Cluster struct {
+	Client kubernetes.Interface
+	// Address is the API server's, on loopback.
+	Address string
+	CA      pki.Pair
+	// Kubeconfig returns credentials for Address.
+	Kubeconfig func(subject pki.Subject) ([]byte, error)
+}
+
+// Node describes one node.
+type Node struct {
+	Name       string
+	ProviderID string
+	Labels     map[string]string
+	Taints     []corev1.Taint
+
+	Info                  corev1.NodeSystemInfo
+	Capacity, Allocatable corev1.ResourceList
+
+	InternalIP netip.Addr
+	ExternalIP string
+	// PodCIDRs is empty where pods take their addresses from a subnet.
+	PodCIDRs []string
+	// FirstPodIPs holds, for each address family, the first of as many addresses as the node may have pods.
+	FirstPodIPs []netip.Addr
+}

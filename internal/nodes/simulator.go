@@ -1,0 +1,106 @@
+package nodes
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	listers "k8s.io/client-go/listers/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/kwok/pkg/apis/internalversion"
+	kwokconfig "sigs.k8s.io/kwok/pkg/config"
+	"sigs.k8s.io/kwok/pkg/kwok/controllers"
+)
+
+// Simulator is the name under which the child that simulates a cluster's nodes is started.
+const Simulator = "aksle-simulator"
+
+const heartbeatInterval = 30 * time.Second
+
+//go:embed stages.yaml
+var stages string
+
+// RunSimulator plays kubelet and cloud for a cluster's simulated nodes until ctx ends.
+func RunSimulator(ctx context.Context, kubeconfig string) error {
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	if err != nil {
+		return err
+	}
+	config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	factory := informers.NewSharedInformerFactory(client, 0)
+	nodes := factory.Core().V1().Nodes().Lister()
+	serveLoadBalancers(ctx, client, factory, newStandInAddresses(factory.Core().V1().Services().Lister()).assign)
+	serveVolumes(ctx, client, factory, simulatedVolume)
+	factory.Start(ctx.Done())
+	if err := startKwok(ctx, client); err != nil {
+		return fmt.Errorf("start kwok: %w", err)
+	}
+	wait.UntilWithContext(ctx, func(ctx context.Context) { heartbeat(ctx, client, nodes) }, heartbeatInterval)
+	return nil
+}
+
+// startKwok links only kwok's controller. Its server, which can run commands on the host, stays out.
+func startKwok(ctx context.Context, client kubernetes.Interface) error {
+	byResource := map[internalversion.StageResourceRef][]*internalversion.Stage{}
+	for document := range strings.SplitSeq(stages, "\n---\n") {
+		stage, err := kwokconfig.UnmarshalWithType[*internalversion.Stage](document)
+		if err != nil {
+			return err
+		}
+		byResource[stage.Spec.ResourceRef] = append(byResource[stage.Spec.ResourceRef], stage)
+	}
+	addresses := &podAddresses{client: client, byNode: map[string]*addressBook{}}
+	controller, err := controllers.NewController(controllers.Config{
+		Clock: clock.RealClock{}, TypedClient: client, ID: Simulator, LocalStages: byResource,
+		ManageNodesWithLabelSelector: SimulatedLabel + "=true",
+		// kwok's own leases stay off: until its cache shows one, it ignores the node's pods, for up to a renewal.
+		NodeLeaseDurationSeconds: 0,
+		PodPlayStageParallelism:  parallelRequests, NodePlayStageParallelism: parallelRequests, PodsOnNodeSyncParallelism: 4,
+		FuncMap: map[string]any{
+			"ReadyNode":    readyNode,
+			"RunningPod":   podTemplate(func(pod *corev1.Pod) error { return addresses.start(ctx, pod) }),
+			"SucceededPod": podTemplate(succeed),
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return controller.Start(ctx)
+}
+
+func heartbeat(ctx context.Context, client kubernetes.Interface, lister listers.NodeLister) {
+	nodes, _ := lister.List(labels.SelectorFromSet(labels.Set{SimulatedLabel: "true"})) // a cache cannot fail
+	leases := client.CoordinationV1().Leases(corev1.NamespaceNodeLease)
+	for _, node := range nodes {
+		lease := &coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{Name: node.Name, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}}},
+			Spec: coordinationv1.LeaseSpec{
+				HolderIdentity: &node.Name, RenewTime: ptr.To(metav1.NowMicro()), LeaseDurationSeconds: ptr.To(int32(4 * heartbeatInterval / time.Second)),
+			},
+		}
+		if current, err := leases.Get(ctx, node.Name, metav1.GetOptions{}); err == nil {
+			lease.ResourceVersion = current.ResourceVersion
+		}
+		// An update creates a lease that does not exist.
+		if _, err := leases.Update(ctx, lease, metav1.UpdateOptions{}); err != nil {
+			slog.Warn("could not renew a node's lease", "node", node.Name, "cause", err)
+		}
+	}
+}

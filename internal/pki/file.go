@@ -1,0 +1,27 @@
+package pki
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/moby/sys/atomicwriter"
+)
+
+// WriteFile replaces a file at one instant with content that only its owner can read.
+func WriteFile(path string, content []byte) error {
+	return atomicwriter.WriteFile(path, content, 0o600)
+}
+
+// ReadOrMake returns a file's content. If there is no such file, it writes what create returns.
+func ReadOrMake(path string, create func() ([]byte, error)) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return content, err
+	}
+	if content, err = create(); err != nil {
+		return nil, fmt.Errorf("make %s: %w", path, err)
+	}
+	return content, WriteFile(path, content)
+}

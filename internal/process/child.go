@@ -1,0 +1,136 @@
+// Package process runs linked components as children of this executable, and keeps them running.
+package process
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	firstRestartDelay = 100 * time.Millisecond
+	maxRestartDelay   = 15 * time.Second
+	// A child that ran this long did not crash while starting, so it is restarted without delay.
+	steadyAfter = 30 * time.Second
+)
+
+// Spec describes a child.
+type Spec struct {
+	Name  string // argv[0], which selects the component
+	Args  []string
+	Env   []string   // the child inherits nothing else: the server's environment may hold secrets
+	Files []*os.File // descriptors 3 and up
+	Log   string     // the file that receives its output
+}
+
+// Child is a component that is restarted whenever it exits, until Stop.
+type Child struct {
+	spec    Spec
+	stop    context.CancelFunc
+	stopped chan struct{}
+
+	mu      sync.Mutex
+	pid     int
+	failure error
+}
+
+// Start launches a child.
+func Start(spec Spec) *Child {
+	ctx, stop := context.WithCancel(context.Background())
+	c := &Child{spec: spec, stop: stop, stopped: make(chan struct{})}
+	go c.supervise(ctx)
+	return c
+}
+
+func (c *Child) supervise(ctx context.Context) {
+	defer close(c.stopped)
+	for delay := firstRestartDelay; ; delay = min(2*delay, maxRestartDelay) {
+		started := time.Now()
+		err := c.run(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		slog.Warn("restarting a component", "cause", err, "log", c.spec.Log)
+		c.set(0, err)
+		if time.Since(started) > steadyAfter {
+			delay = firstRestartDelay
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(delay):
+		}
+	}
+}
+
+func (c *Child) run(ctx context.Context) error {
+	executable, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	output, err := openLog(c.spec.Log)
+	if err != nil {
+		return fmt.Errorf("open the log of %s: %w", c.spec.Name, err)
+	}
+	defer output.Close()
+
+	// Components keep their state in etcd, so they are killed outright, which takes no time.
+	cmd := exec.CommandContext(ctx, executable, c.spec.Args...)
+	cmd.Args[0] = c.spec.Name
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, c.spec.Env...)
+	cmd.ExtraFiles = c.spec.Files
+	cmd.Stdout, cmd.Stderr = output, output
+	// A group of its own keeps a terminal's Ctrl-C from reaching the child before the server.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if _, err := cmd.StdinPipe(); err != nil { // see ExitWithParent
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("start %s: %w", c.spec.Name, err)
+	}
+	c.set(cmd.Process.Pid, nil)
+	_ = cmd.Wait() // ProcessState says how it ended
+	return fmt.Errorf("%s ended (%s): %s", c.spec.Name, cmd.ProcessState, output.lastWords())
+}
+
+func (c *Child) set(pid int, failure error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pid, c.failure = pid, failure
+}
+
+// Failure returns the child's own reason for exiting while it waits to be restarted, and nil while it runs.
+func (c *Child) Failure() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.failure
+}
+
+// PID returns the child's process id, or 0 while it is not running.
+func (c *Child) PID() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.pid
+}
+
+// Stop ends the child and waits until it is gone.
+func (c *Child) Stop() {
+	c.stop()
+	<-c.stopped
+	c.set(0, nil)
+}
+
+// ExitWithParent makes a child exit when its parent is gone, however that ended:
+// the parent holds the other end of the child's standard input.
+func ExitWithParent() {
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		os.Exit(1)
+	}()
+}

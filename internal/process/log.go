@@ -1,0 +1,61 @@
+package process
+
+import (
+	"os"
+	"strings"
+)
+
+const (
+	maxLogSize  = 8 << 20
+	maxTailSize = 16 << 10
+)
+
+// log is a child's output file. It keeps one older generation, and remembers how the output ended.
+type log struct {
+	path string
+	file *os.File
+	size int64
+	tail []byte
+}
+
+func openLog(path string) (*log, error) {
+	l := &log{path: path}
+	return l, l.open()
+}
+
+func (l *log) open() (err error) {
+	if l.file, err = os.OpenFile(l.path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600); err != nil {
+		return err
+	}
+	info, err := l.file.Stat()
+	if err == nil {
+		l.size = info.Size()
+	}
+	return err
+}
+
+// Write never fails: a full disk must not kill a component through its output.
+func (l *log) Write(p []byte) (int, error) {
+	l.tail = append(l.tail, p...)
+	l.tail = l.tail[max(len(l.tail)-maxTailSize, 0):]
+	if l.size > maxLogSize && os.Rename(l.path, l.path+".old") == nil {
+		_ = l.file.Close()
+		_ = l.open()
+	}
+	n, _ := l.file.Write(p)
+	l.size += int64(n)
+	return len(p), nil
+}
+
+func (l *log) Close() error { return l.file.Close() }
+
+// lastWords returns the line that most likely says why the child ended.
+func (l *log) lastWords() string {
+	lines := strings.Split(strings.TrimSpace(string(l.tail)), "\n")
+	for _, line := range lines {
+		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
+			return line
+		}
+	}
+	return lines[len(lines)-1]
+}

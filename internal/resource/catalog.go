@@ -1,0 +1,41 @@
+package resource
+
+import (
+	"strings"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+)
+
+// Catalog is every declared provider and type.
+type Catalog struct {
+	Providers []Provider
+	types     map[string]*Type
+	closed    map[string]bool
+	generic   func(name string) *Type
+}
+
+// NewCatalog indexes providers. Generic declares a type of an open or unknown Microsoft provider, or returns nil.
+func NewCatalog(generic func(name string) *Type, providers ...Provider) *Catalog {
+	c := &Catalog{Providers: providers, types: map[string]*Type{}, closed: map[string]bool{}, generic: generic}
+	for _, provider := range providers {
+		c.closed[strings.ToLower(provider.Namespace)] = !provider.Open
+		for _, t := range provider.Types {
+			c.types[strings.ToLower(t.Name)] = t
+		}
+	}
+	return c
+}
+
+// Declared returns a type that has a declaration of its own, or nil.
+func (c *Catalog) Declared(name string) *Type { return c.types[strings.ToLower(name)] }
+
+// Lookup returns a declared or generic type, or nil.
+func (c *Catalog) Lookup(name string) *Type {
+	if t := c.Declared(name); t != nil || c.Implements(arm.Namespace(name)) {
+		return t
+	}
+	return c.generic(name)
+}
+
+// Implements reports whether a namespace has only its declared types.
+func (c *Catalog) Implements(namespace string) bool { return c.closed[strings.ToLower(namespace)] }

@@ -1,0 +1,110 @@
+package resource
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/btree"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+)
+
+// View is all records at one instant. It never changes, and is safe for concurrent use.
+type View struct {
+	byID   *btree.BTreeG[indexed]
+	byType *btree.BTreeG[indexed]
+	head   int64
+	memo   sync.Map
+}
+
+type indexed struct {
+	key    string
+	record *Record
+}
+
+func newView() *View {
+	less := func(a, b indexed) bool { return a.key < b.key }
+	return &View{byID: btree.NewG(16, less), byType: btree.NewG(16, less)}
+}
+
+// clone is cheap: the trees are copied on write. It must not run twice at once on one view.
+func (v *View) clone() *View {
+	return &View{byID: v.byID.Clone(), byType: v.byType.Clone(), head: v.head}
+}
+
+func typeKey(resourceType string, id arm.ID) string {
+	return strings.ToLower(resourceType) + " " + id.Key()
+}
+
+func (v *View) put(record *Record) {
+	v.remove(record.ID)
+	v.byID.ReplaceOrInsert(indexed{record.ID.Key(), record})
+	v.byType.ReplaceOrInsert(indexed{typeKey(record.Type, record.ID), record})
+}
+
+func (v *View) remove(id arm.ID) {
+	if old, ok := v.byID.Delete(indexed{key: id.Key()}); ok {
+		v.byType.Delete(indexed{key: typeKey(old.record.Type, id)})
+	}
+}
+
+// Get returns a record, or nil.
+func (v *View) Get(id arm.ID) *Record {
+	found, _ := v.byID.Get(indexed{key: id.Key()})
+	return found.record
+}
+
+// List returns the records of a type below a scope, in order of id. The empty scope holds everything.
+func (v *View) List(resourceType string, scope arm.ID) []*Record {
+	return slices.Collect(v.ListAfter(resourceType, scope, ""))
+}
+
+// ListAfter is List from just after an id.
+func (v *View) ListAfter(resourceType string, scope, after arm.ID) iter.Seq[*Record] {
+	return ascend(v.byType, typeKey(resourceType, scope+"/"), typeKey(resourceType, after))
+}
+
+// Below returns the records of any type below a scope, in order of id, from just after an id.
+func (v *View) Below(scope, after arm.ID) iter.Seq[*Record] {
+	return ascend(v.byID, scope.Key()+"/", after.Key())
+}
+
+func ascend(tree *btree.BTreeG[indexed], prefix, after string) iter.Seq[*Record] {
+	return func(yield func(*Record) bool) {
+		tree.AscendGreaterOrEqual(indexed{key: max(prefix, after+"\x00")}, func(item indexed) bool {
+			return strings.HasPrefix(item.key, prefix) && yield(item.record)
+		})
+	}
+}
+
+// UsersOf returns the records that depend on a resource or on anything below it.
+func (v *View) UsersOf(id arm.ID) []*Record {
+	var users []*Record
+	for record := range v.Below("/subscriptions", "") {
+		if slices.ContainsFunc(record.Uses, func(used arm.ID) bool { return used.Within(id) }) {
+			users = append(users, record)
+		}
+	}
+	return users
+}
+
+// Anchor returns the record whose Holder counts for id: the top-level resource that id is or lies below,
+// else id's own record.
+func (v *View) Anchor(id arm.ID) *Record {
+	const topLevel = 8 // subscriptions/S/resourceGroups/G/providers/NAMESPACE/TYPE/NAME
+	if segments := arm.Segments(string(id)); len(segments) > topLevel {
+		id = arm.Join(segments[:topLevel])
+	}
+	return v.Get(id)
+}
+
+// Memo computes a value once for a view. Not for the view of a transaction, which changes.
+func Memo[T any](v *View, key any, compute func() T) T {
+	value, ok := v.memo.Load(key)
+	if !ok {
+		value, _ = v.memo.LoadOrStore(key, compute())
+	}
+	return value.(T)
+}

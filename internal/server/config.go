@@ -1,0 +1,65 @@
+package server
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// Config is how a server is run.
+type Config struct {
+	DataDir string
+	// Listen is the API's address. Public clusters listen on its host.
+	Listen string
+	// PrivateListen is the host on which private clusters listen. With a port, the API is served there too.
+	PrivateListen    string
+	MinOperationTime time.Duration
+	Spares           int
+	// Memory is the budget in bytes. Zero means half of what the machine or container has.
+	Memory int64
+}
+
+// parseListen reads HOST:PORT, or a host alone, for which it returns -1 as the port.
+func parseListen(flag, text string) (netip.Addr, int, error) {
+	host, port := strings.Trim(text, "[]"), -1
+	if h, p, err := net.SplitHostPort(text); err == nil {
+		number, err := strconv.ParseUint(p, 10, 16)
+		if err != nil {
+			return netip.Addr{}, 0, fmt.Errorf("%s %q: the port must be a number up to 65535", flag, text)
+		}
+		host, port = h, int(number)
+	}
+	switch strings.ToLower(host) {
+	case "localhost":
+		host = "127.0.0.1"
+	case "":
+		host = "0.0.0.0"
+	}
+	address, err := netip.ParseAddr(host)
+	if err != nil {
+		return address, 0, fmt.Errorf("%s %q: give an IP address and a port, such as 127.0.0.1:7443", flag, text)
+	}
+	return address, port, nil
+}
+
+func defaultMemory() int64 {
+	total := int64(8 << 30) // where there is no /proc
+	if proc, err := procfs.NewDefaultFS(); err == nil {
+		if info, err := proc.Meminfo(); err == nil && info.MemTotalBytes != nil {
+			total = int64(*info.MemTotalBytes)
+		}
+	}
+	for _, path := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
+		text, _ := os.ReadFile(path) // absent, or "max", without a limit
+		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+			total = min(total, limit)
+		}
+	}
+	return total / 2
+}

@@ -1,0 +1,81 @@
+package tenancy
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/resource"
+)
+
+const principalType = "Aksle.Directory/principals"
+
+// credential is all that is kept of a client's secret. Secrets are long and random, so a plain hash is enough.
+type credential struct {
+	Digest []byte `json:"digest"`
+}
+
+func newCredential(secret string) credential {
+	digest := sha256.Sum256([]byte(secret))
+	return credential{Digest: digest[:]}
+}
+
+func (c *credential) matches(secret string) bool {
+	return subtle.ConstantTimeCompare(c.Digest, newCredential(secret).Digest) == 1
+}
+
+// principals stand in for Entra's applications, which ARM itself does not manage.
+func (d *Directory) principals() *resource.Type {
+	return &resource.Type{
+		Name: principalType, Scope: resource.InSubscription, Stateless: true, OwnersOnly: true,
+		Admit: d.admitPrincipal, AdmitDelete: d.admitPrincipalDelete,
+		Actions: []resource.Action{{
+			Method: http.MethodPost, Path: "resetSecret", Summary: "Replaces a principal's secret, and returns the new one.",
+			Write: func(w *resource.Write) error {
+				secret := rand.Text()
+				w.New.SetPrivate(newCredential(secret))
+				w.Result = arm.Doc{"secret": secret}
+				return nil
+			},
+		}},
+	}
+}
+
+func (d *Directory) admitPrincipal(w *resource.Write) error {
+	groups := w.Body.Texts("properties.groups")
+	for i, group := range groups {
+		if !arm.IsGUID(group) {
+			return arm.Invalid("properties.groups", "The group %q must be a GUID, as groups are in role assignments and adminGroupObjectIDs.", group)
+		}
+		groups[i] = strings.ToLower(group)
+	}
+	w.New.Body = arm.Doc{}
+	w.New.Body.Set("properties.groups", append([]string{}, slices.Compact(slices.Sorted(slices.Values(groups)))...))
+	d.giveIDs(w)
+	return nil
+}
+
+// giveIDs sets the ids of a principal or identity, which no caller chooses.
+func (d *Directory) giveIDs(w *resource.Write) {
+	for _, path := range []string{"properties.clientId", "properties.principalId"} {
+		if w.Old == nil {
+			w.New.Body.Set(path, uuid.NewString())
+		} else {
+			w.New.Body.Set(path, w.Old.Body.Get(path))
+		}
+	}
+	w.New.Body.Set("properties.tenantId", d.Tenant)
+}
+
+func (d *Directory) admitPrincipalDelete(w *resource.Write) error {
+	if w.Old.Body.Text("properties.clientId") == d.FirstClient {
+		return arm.Errorf(http.StatusBadRequest, "OperationNotAllowed", "The first client cannot be deleted, so that the server always has an Owner.")
+	}
+	return nil
+}

@@ -1,0 +1,153 @@
+package tenancy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-jose/go-jose/v4/jwt"
+
+	"github.com/aksle-dev/aksle/internal/api"
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/identity"
+	"github.com/aksle-dev/aksle/internal/resource"
+)
+
+const maxTokenRequest = 64 << 10
+
+// SignInRoutes adds the paths that need no token: cloud metadata, OpenID discovery and the token endpoints.
+// They expect paths in lower case.
+func (d *Directory) SignInRoutes(handle func(pattern string, handler http.HandlerFunc)) {
+	handle("GET /metadata/endpoints", serveMetadata)
+	handle("GET /{tenant}/.well-known/openid-configuration", d.serveDiscovery)
+	handle("GET /{tenant}/v2.0/.well-known/openid-configuration", d.serveDiscovery)
+	handle("GET /{tenant}/discovery/v2.0/keys", func(w http.ResponseWriter, _ *http.Request) { api.WriteJSON(w, http.StatusOK, d.issuer.Keys()) })
+	handle("POST /{tenant}/oauth2/token", d.serveToken)
+	handle("POST /{tenant}/oauth2/v2.0/token", d.serveToken)
+}
+
+// knowsTenant accepts the aliases too: az signs in at /adfs, and names no tenant.
+func (d *Directory) knowsTenant(w http.ResponseWriter, r *http.Request) bool {
+	known := slices.Contains([]string{d.Tenant, "adfs", "common", "organizations"}, r.PathValue("tenant"))
+	if !known {
+		refuseToken(w, http.StatusBadRequest, "invalid_request", fmt.Errorf("AADSTS90002: there is no tenant %q here; aksle env prints this server's", r.PathValue("tenant")))
+	}
+	return known
+}
+
+func (d *Directory) issuerURL(base string) string { return base + "/" + d.Tenant + "/v2.0" }
+
+func (d *Directory) serveDiscovery(w http.ResponseWriter, r *http.Request) {
+	if !d.knowsTenant(w, r) {
+		return
+	}
+	base := "https://" + r.Host
+	tenant := base + "/" + d.Tenant
+	api.WriteJSON(w, http.StatusOK, arm.Doc{
+		"issuer":                                d.issuerURL(base),
+		"authorization_endpoint":                tenant + "/oauth2/v2.0/authorize",
+		"token_endpoint":                        tenant + "/oauth2/v2.0/token",
+		"jwks_uri":                              tenant + "/discovery/v2.0/keys",
+		"grant_types_supported":                 []string{"client_credentials"},
+		"id_token_signing_alg_values_supported": []string{"ES256"},
+	})
+}
+
+func (d *Directory) serveToken(w http.ResponseWriter, r *http.Request) {
+	if !d.knowsTenant(w, r) {
+		return
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxTokenRequest)
+	if err := r.ParseForm(); err != nil {
+		refuseToken(w, http.StatusBadRequest, "invalid_request", fmt.Errorf("the form cannot be read: %w", err))
+		return
+	}
+	if grant := r.PostForm.Get("grant_type"); grant != "client_credentials" {
+		refuseToken(w, http.StatusBadRequest, "unsupported_grant_type", fmt.Errorf("the grant type is %q; Aksle has only client_credentials", grant))
+		return
+	}
+	audience := d.audience(r)
+	if audience == "" {
+		refuseToken(w, http.StatusBadRequest, "invalid_scope", errors.New("AADSTS1002012: give a scope that ends in /.default, or a resource"))
+		return
+	}
+	view, err := d.repository.Read(r.Context())
+	if err != nil {
+		refuseToken(w, http.StatusServiceUnavailable, "temporarily_unavailable", err)
+		return
+	}
+	caller, err := d.signIn(view, r)
+	if err != nil {
+		refuseToken(w, http.StatusUnauthorized, "invalid_client", err)
+		return
+	}
+	d.grant(w, r, caller, audience)
+}
+
+func (d *Directory) grant(w http.ResponseWriter, r *http.Request, caller resource.Caller, audience string) {
+	now := time.Now()
+	token, err := d.Token(caller, audience, now)
+	if err != nil {
+		refuseToken(w, http.StatusInternalServerError, "server_error", err)
+		return
+	}
+	reply := arm.Doc{"token_type": "Bearer", "access_token": token, "expires_in": int(identity.Lifetime.Seconds())}
+	if resourceName := r.PostForm.Get("resource"); resourceName != "" { // the first version of the protocol
+		reply["resource"], reply["expires_on"] = resourceName, strconv.FormatInt(now.Add(identity.Lifetime).Unix(), 10)
+	}
+	w.Header().Set("Cache-Control", "no-store")
+	api.WriteJSON(w, http.StatusOK, reply)
+}
+
+// Token issues a token to a caller whose identity has been established.
+func (d *Directory) Token(caller resource.Caller, audience string, now time.Time) (string, error) {
+	return d.issuer.Issue(identity.Claims{
+		Claims:   jwt.Claims{Issuer: d.issuerURL(d.Endpoint), Audience: jwt.Audience{audience}},
+		ObjectID: caller.ObjectID, AppID: caller.AppID, Groups: caller.Groups,
+	}, now)
+}
+
+func (d *Directory) signIn(view *resource.View, r *http.Request) (resource.Caller, error) {
+	user, password, _ := r.BasicAuth()
+	clientID, secret := cmp.Or(r.PostForm.Get("client_id"), user), cmp.Or(r.PostForm.Get("client_secret"), password)
+	record := client(view, clientID)
+	if record == nil {
+		return resource.Caller{}, errors.New("AADSTS700016: this tenant has no client with that id")
+	}
+	if assertion := r.PostForm.Get("client_assertion"); assertion != "" {
+		return callerOf(record), d.checkAssertion(view, record, assertion)
+	}
+	if !resource.Peek[credential](record).matches(secret) {
+		return resource.Caller{}, errors.New("AADSTS7000215: the client secret is wrong")
+	}
+	return callerOf(record), nil
+}
+
+// audience returns what a token is asked for. All names of the management API give one audience.
+func (d *Directory) audience(r *http.Request) string {
+	asked := r.PostForm.Get("resource")
+	for _, scope := range strings.Fields(r.PostForm.Get("scope")) {
+		if name, ok := strings.CutSuffix(scope, "/.default"); ok {
+			asked = name
+		}
+	}
+	// azurerm 3 asks for the public cloud's scopes whichever cloud it talks to.
+	management := []string{r.Host, strings.TrimPrefix(d.Endpoint, "https://"), "management.azure.com", "management.core.windows.net"}
+	if u, err := url.Parse(asked); err == nil && slices.Contains(management, strings.ToLower(u.Host)) && strings.Trim(u.Path, "/") == "" {
+		return identity.Management
+	}
+	if id := strings.TrimPrefix(asked, "spn:"); arm.IsGUID(id) {
+		return strings.ToLower(id)
+	}
+	return asked
+}
+
+func refuseToken(w http.ResponseWriter, status int, code string, cause error) {
+	api.WriteJSON(w, status, arm.Doc{"error": code, "error_description": cause.Error()})
+}

@@ -1,0 +1,82 @@
+//go:build clients
+
+package clients
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	h "github.com/aksle-dev/aksle/test/harness"
+)
+
+func TestTerraformBasic(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	stack := newStack(t, s.API, example("basic"))
+	stack.apply()
+	outputs := stack.outputs()
+	h.Contains(t, outputs.Text("host"), "https://127.0.0.1:")
+	if outputs.Text("client_certificate") == "" {
+		t.Error("Terraform found no client certificate in the kubeconfig")
+	}
+	kube := h.NewKube(t, []byte(outputs.Text("kube_config")))
+	h.Equal(t, "nodes", len(kube.Nodes(t, "default")), 1)
+
+	stack.vars["node_count"] = "3"
+	stack.tofu("apply", "-auto-approve")
+	h.Equal(t, "nodes after scaling", len(kube.Nodes(t, "default")), 3)
+
+	group := arm.GroupID(s.Subscription, "basic-rg")
+	stack.tofu("state", "rm", "azurerm_kubernetes_cluster.this")
+	stack.tofu("import", "azurerm_kubernetes_cluster.this", string(h.ClusterID(group, "basic-aks")))
+	stack.planEmpty()
+
+	stack.destroy()
+	h.Refused(t, s.Try(http.MethodGet, group, h.GroupVersion, nil), "ResourceGroupNotFound")
+}
+
+func TestTerraformPlatform(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	testPlatform(t, s, newStack(t, s.API, example("platform")), "platform")
+}
+
+func TestTerraformPlatformWithProvider3(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	testPlatform(t, s, newStack(t, s.API, "testdata/platform-azurerm3"), "older")
+}
+
+func testPlatform(t *testing.T, s *h.Server, stack *stack, name string) {
+	stack.vars["name"], stack.vars["kubernetes_version"] = name, "1.36"
+	stack.apply()
+	outputs := stack.outputs()
+	h.Contains(t, outputs.Text("oidc_issuer_url"), s.Endpoint)
+	kube := h.NewKube(t, []byte(outputs.Text("kube_admin_config")))
+
+	stack.vars["kubernetes_version"] = "1.37"
+	stack.apply()
+	h.Equal(t, "the control plane's version", h.Must(kube.Discovery().ServerVersion()).GitVersion, "v1.37.2")
+	nodes := kube.Nodes(t, "")
+	h.Equal(t, "nodes", len(nodes), 3)
+	for _, node := range nodes {
+		h.Equal(t, node.Name, node.Status.NodeInfo.KubeletVersion, "v1.37.2")
+		h.Contains(t, node.Status.Addresses[0].Address, "10.10.0.")
+	}
+
+	stack.destroy()
+	for _, group := range []string{name + "-rg", name + "-nodes"} {
+		h.Refused(t, s.Try(http.MethodGet, arm.GroupID(s.Subscription, group), h.GroupVersion, nil), "ResourceGroupNotFound")
+	}
+}
+
+func TestTerraformNeighbours(t *testing.T) {
+	t.Parallel()
+	stack := newStack(t, shared(t).API, "testdata/neighbours")
+	stack.apply()
+	outputs := stack.outputs()
+	h.Contains(t, outputs.Text("address"), "198.51.100.")
+	h.Equal(t, "the registry", outputs.Text("login_server"), "neighbours.registry.aksle.invalid")
+	stack.destroy()
+}
