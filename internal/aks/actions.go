@@ -23,8 +23,8 @@ func (s *Service) clusterActions() []resource.Action {
 		{Method: post, Path: "listClusterUserCredential", Summary: "Returns the user's kubeconfig.", Read: s.listCredential(userRole)},
 		{Method: post, Path: "listClusterMonitoringUserCredential", Summary: "Returns a kubeconfig that reads workloads, but not Secrets.", Read: s.listCredential(monitoringRole)},
 		{Method: post, Path: "accessProfiles/*/listCredential", Summary: "Returns a role's kubeconfig.", Read: s.readAccessProfile},
-		{Method: get, Path: "upgradeProfiles/default", Summary: "Lists the versions that the cluster can be upgraded to.", Read: readClusterUpgrades},
-		{Method: get, Path: "availableAgentPoolVersions", Summary: "Lists the versions that the cluster's pools can have.", Read: readPoolVersions},
+		{Method: get, Path: "upgradeProfiles/default", Summary: "Lists the versions that the cluster can be upgraded to.", Read: s.readClusterUpgrades},
+		{Method: get, Path: "availableAgentPoolVersions", Summary: "Lists the versions that the cluster's pools can have.", Read: s.readPoolVersions},
 		{Method: post, Path: "rotateClusterCertificates", Summary: "Replaces the cluster's authorities, credentials and service-account key.",
 			State: "RotatingClusterCertificates", Write: clusterAction(rotateCertificates)},
 		{Method: post, Path: "rotateServiceAccountSigningKeys", Summary: "Replaces the service-account key; tokens of the old one stop working.", Since: "2022-01-02",
@@ -37,10 +37,10 @@ func (s *Service) clusterActions() []resource.Action {
 	}
 }
 
-func poolActions() []resource.Action {
+func (s *Service) poolActions() []resource.Action {
 	const get, post = http.MethodGet, http.MethodPost
 	return []resource.Action{
-		{Method: get, Path: "upgradeProfiles/default", Summary: "Lists the versions that the pool can be upgraded to.", Read: readPoolUpgrades},
+		{Method: get, Path: "upgradeProfiles/default", Summary: "Lists the versions that the pool can be upgraded to.", Read: s.readPoolUpgrades},
 		{Method: get, Path: "machines", Summary: "Lists the pool's machines.", Since: "2023-07-02", Read: listMachines},
 		{Method: get, Path: "machines/*", Summary: "Gets one of the pool's machines.", Since: "2023-07-02", Read: readMachine},
 		{Method: post, Path: "deleteMachines", Summary: "Removes the named machines, without a drain.", Since: "2023-10-02", State: "DeletingMachines", Write: deleteMachines},

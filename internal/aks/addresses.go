@@ -16,6 +16,8 @@ var subnetFull = arm.NewRule("subnet-full", 200, "SubnetIsFull", arm.Reported, "
 // managedNetwork is where the nodes of a pool without a subnet live. Each cluster has its own.
 var managedNetwork = netip.MustParsePrefix("10.224.0.0/12")
 
+var fallbackPodCIDR = netip.MustParsePrefix("100.64.0.0/10")
+
 // Azure keeps the first four and the last address of each range.
 const reservedFirst, reservedLast = 4, 1
 
@@ -130,7 +132,7 @@ func (a *addresser) assign(m *machine) (err error) {
 	}
 	cidrs := prefixesOf(network, "podCidrs")
 	if len(cidrs) == 0 { // a plugin of the user's would choose; simulated pods still need addresses
-		cidrs = []netip.Prefix{netip.MustParsePrefix("100.64.0.0/10")}
+		cidrs = []netip.Prefix{fallbackPodCIDR}
 	}
 	m.PodCIDRs, err = a.takeRanges(cidrs)
 	return err

@@ -23,10 +23,12 @@ func (s *Service) admitCluster(w *resource.Write) error {
 		change: change{p: w.New.Body.Ensure("properties"), old: w.OldBody().Object("properties"), given: w.Body.Object("properties"), apiVersion: w.APIVersion},
 		id:     w.New.ID, body: w.New.Body, region: w.New.Body.Text("location"), view: w.Tx.View,
 	}
+	c.versions = s.offer(s.CreateReal)
 	if !c.creating() {
 		if err := checkChangeable(w); err != nil {
 			return err
 		}
+		c.versions = s.offerFor(w.Old)
 	}
 	defaultCluster(c)
 	if err := check(c, slices.Concat(clusterRules, networkRules)...); err != nil {
@@ -43,7 +45,8 @@ func (s *Service) admitCluster(w *resource.Write) error {
 		return err
 	}
 	w.New.SetPrivate(state)
-	return nil
+	w.New.Pinned = state.RealNodes // their containers and volumes are on one machine
+	return s.checkRealNodes(w.Tx.View, w.New)
 }
 
 // checkChangeable refuses a change to a cluster that is stopped, or one of whose pools is busy.
@@ -95,7 +98,7 @@ func (s *Service) newPlane(w *resource.Write, shape controlplane.Shape) (*cluste
 	if err := s.host.checkRoom(w.Tx.View, w.ID); err != nil {
 		return nil, err
 	}
-	if spare := takeSpare(w.Tx, shape); spare != nil {
+	if spare := takeSpare(w.Tx, shape, s.CreateReal); spare != nil {
 		w.New.Holder = spare.Holder
 		return resource.PrivateOf[clusterState](spare), nil
 	}
@@ -127,7 +130,7 @@ func admitProfiles(c *clusterChange, w *resource.Write, state *clusterState) err
 	for i, profile := range profiles {
 		id := w.New.ID.Child("agentPools", profile.Text("name"))
 		profile.Delete("name", "provisioningState", "eTag")
-		request := poolRequest{id: id, properties: profile, given: profile, order: i, apiVersion: c.apiVersion, followsCluster: upgraded}
+		request := poolRequest{id: id, properties: profile, given: profile, order: i, apiVersion: c.apiVersion, versions: c.versions, followsCluster: upgraded}
 		if i < len(given) {
 			request.given = given[i]
 		}
@@ -164,7 +167,7 @@ func checkProfiles(c *clusterChange, w *resource.Write, profiles []arm.Doc, vers
 	if c.creating() {
 		return nil
 	}
-	return checkVersionsTogether(w, profiles, version)
+	return checkVersionsTogether(w, c.versions, profiles, version)
 }
 
 // delegate makes work on a pool a part of its cluster's operation, and returns the pool's edited record.

@@ -35,16 +35,17 @@ type poolRequest struct {
 	properties, given arm.Doc
 	order             int
 	apiVersion        string
+	versions          offer
 	// followsCluster makes a pool that names no version take its cluster's new one.
 	followsCluster bool
 }
 
-func admitPool(w *resource.Write) error {
+func (s *Service) admitPool(w *resource.Write) error {
 	cluster, err := editParent(w)
 	if err != nil {
 		return err
 	}
-	request := poolRequest{id: w.New.ID, properties: w.New.Body.Ensure("properties"), given: w.Body.Object("properties"), apiVersion: w.APIVersion}
+	request := poolRequest{id: w.New.ID, properties: w.New.Body.Ensure("properties"), given: w.Body.Object("properties"), apiVersion: w.APIVersion, versions: s.offerFor(cluster)}
 	if w.Old == nil {
 		request.properties.Default("enableAutoScaling", false)
 		for _, sibling := range w.Tx.List(poolType, cluster.ID) {
@@ -64,7 +65,10 @@ func admitPool(w *resource.Write) error {
 	if w.Old == nil || !arm.Equal(w.Old.Body, w.New.Body) {
 		cluster.ETag = uuid.NewString() // the cluster shows its pools
 	}
-	return checkPools(w.Tx.View, cluster, version)
+	if err := checkPools(w.Tx.View, cluster, version); err != nil {
+		return err
+	}
+	return s.checkRealNodes(w.Tx.View, cluster)
 }
 
 // editParent returns the cluster of a pool that is being changed, unless the cluster is busy or stopped.
@@ -119,7 +123,7 @@ func (r poolRequest) admitInline(tx *resource.Tx, cluster *resource.Record, stat
 // admit defaults and checks the properties, and fills in record.
 func (r poolRequest) admit(cluster *resource.Record, controlPlane string, old, record *resource.Record) (err error) {
 	c := &poolChange{
-		change: change{p: r.properties, given: r.given, apiVersion: r.apiVersion},
+		change: change{p: r.properties, given: r.given, apiVersion: r.apiVersion, versions: r.versions},
 		name:   r.id.Name(), cluster: properties(cluster), region: cluster.Body.Text("location"),
 	}
 	state := &poolState{Order: r.order}

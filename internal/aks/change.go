@@ -15,6 +15,7 @@ type change struct {
 	// given is what the request itself said.
 	given      arm.Doc
 	apiVersion string
+	versions   offer
 }
 
 func (c change) creating() bool { return c.old == nil }

@@ -19,11 +19,10 @@ const (
 )
 
 var clusterDefaults = arm.Doc{
-	"kubernetesVersion":                         defaultMinor,
-	"enableRBAC":                                true,
-	"supportPlan":                               officialSupport,
-	"powerState.code":                           running,
-	"oidcIssuerProfile.enabled":                 true,
+	"enableRBAC":                true,
+	"supportPlan":               officialSupport,
+	"powerState.code":           running,
+	"oidcIssuerProfile.enabled": true,
 	"autoUpgradeProfile.nodeOSUpgradeChannel":   "NodeImage",
 	"storageProfile.diskCSIDriver.enabled":      true,
 	"storageProfile.diskCSIDriver.version":      "v1",
@@ -48,6 +47,7 @@ func defaultCluster(c *clusterChange) {
 	if c.creating() {
 		defaultNewCluster(c)
 	}
+	c.p.Default("kubernetesVersion", minorOf(c.versions.defaultVersion()))
 	for path, value := range clusterDefaults {
 		c.p.Default(path, value)
 	}

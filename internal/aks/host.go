@@ -180,7 +180,7 @@ func (h *host) locked(do func()) {
 // apply starts, restarts or reloads the control plane as the record needs.
 func (h *host) apply(ctx context.Context, s *slot, record *resource.Record, adopted bool) error {
 	if s.live == nil {
-		if err := h.open(s); err != nil {
+		if err := h.open(s, record); err != nil {
 			return err
 		}
 	}
@@ -202,14 +202,20 @@ func (h *host) apply(ctx context.Context, s *slot, record *resource.Record, adop
 		}
 		live.connected, adopted = true, true
 	}
-	if (adopted || live.stopCompanions == nil) && record.Is(ClusterType) {
+	if !record.Is(ClusterType) {
+		return nil
+	}
+	if err := live.fleet.SetNetwork(ctx, describeNetwork(p)); err != nil {
+		return err
+	}
+	if adopted || live.stopCompanions == nil {
 		h.startCompanions(live, record.ID)
 	}
 	return nil
 }
 
-func (h *host) open(s *slot) error {
-	service, fleet := h.service, h.service.Nodes.Open(h.dir(s.plane))
+func (h *host) open(s *slot, record *resource.Record) error {
+	service, fleet := h.service, h.service.provider(clusterOf(record).RealNodes).Open(h.dir(s.plane))
 	// cluster is nil for a spare, which admits nobody.
 	cluster := func(ctx context.Context) (view *resource.View, record *resource.Record) {
 		var owner arm.ID
@@ -281,8 +287,13 @@ func (h *host) halt(plane string) {
 func (h *host) destroy(plane string) error {
 	h.halt(plane)
 	h.locked(func() { delete(h.slots, plane) })
-	if err := h.service.Nodes.Destroy(h.dir(plane)); err != nil {
-		return err
+	for _, provider := range []nodes.Provider{h.service.Nodes, h.service.RealNodes} {
+		if provider == nil {
+			continue
+		}
+		if err := provider.Destroy(h.dir(plane)); err != nil {
+			return err
+		}
 	}
 	return os.RemoveAll(h.dir(plane))
 }

@@ -35,7 +35,9 @@ type Config struct {
 	Repository *resource.Repository
 	Store      *store.Store
 	Directory  Directory
-	Nodes      nodes.Provider
+	// Nodes are simulated. RealNodes may be nil if no cluster has them, and CreateReal gives them to new clusters.
+	Nodes, RealNodes nodes.Provider
+	CreateReal       bool
 	// Dir holds a folder for each control plane.
 	Dir    string
 	Tenant string
@@ -84,7 +86,7 @@ func (s *Service) Close() { s.host.close() }
 
 // Provider declares the types and routes.
 func (s *Service) Provider() resource.Provider {
-	return resource.Provider{Namespace: namespace, Routes: versionRoutes(), Types: []*resource.Type{
+	return resource.Provider{Namespace: namespace, Routes: versionRoutes(s.offer(s.CreateReal)), Types: []*resource.Type{
 		{
 			Name: ClusterType, WireName: namespace + "/ManagedClusters", SpellID: spellID, Tracked: true, Heavy: true,
 			Fields: clusterFields, Pace: resource.Background, Patch: resource.PatchTags, ETagAt: "eTag", Support: clusterSupport,
@@ -93,7 +95,7 @@ func (s *Service) Provider() resource.Provider {
 		},
 		{
 			Name: poolType, SpellID: spellID, Fields: poolFields, Pace: resource.Background, ETagAt: "properties.eTag", Support: poolSupport,
-			Missing: missingPool, Join: joinPowerState, Admit: admitPool, AdmitDelete: admitPoolDelete, Actions: poolActions(),
+			Missing: missingPool, Join: joinPowerState, Admit: s.admitPool, AdmitDelete: admitPoolDelete, Actions: s.poolActions(),
 			Reconcile: s.reconcilePool, Finalize: s.finalizePool,
 		},
 		{

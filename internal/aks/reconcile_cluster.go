@@ -8,6 +8,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/controlplane"
+	"github.com/aksle-dev/aksle/internal/nodes"
 	"github.com/aksle-dev/aksle/internal/resource"
 )
 
@@ -34,6 +35,9 @@ func (s *Service) reconcileCluster(ctx context.Context, w *resource.Work) error 
 			cause = arm.Errorf(http.StatusInternalServerError, "InternalOperationError", "The cluster's operation failed: %v.", err)
 		}
 		endPoolOperations(tx, cluster, resource.Failed, cause)
+	}
+	if cause, ok := errors.AsType[nodes.StartError](err); ok {
+		return arm.Errorf(http.StatusInternalServerError, "NodeStartFailed", "A node did not start: %v", cause)
 	}
 	return err
 }
@@ -94,7 +98,7 @@ func (s *Service) settleControlPlane(ctx context.Context, w *resource.Work, live
 	for _, pool := range s.Repository.Current().List(poolType, w.Record.ID) {
 		if pool.Operation == "" && !hasBackgroundWork(pool, clusterOf(w.Record)) {
 			if err := live.fleet.Ensure(ctx, describeNodes(w.Record, pool, staying)); err != nil {
-				return err
+				return asStartFailure(err)
 			}
 		}
 	}
@@ -132,6 +136,9 @@ func (s *Service) destroyPlane(ctx context.Context, w *resource.Work) error {
 func asStartFailure(err error) error {
 	if cause, ok := errors.AsType[controlplane.StartError](err); ok {
 		return arm.Errorf(http.StatusInternalServerError, "ControlPlaneStartFailed", "The control plane did not start: %v", cause)
+	}
+	if cause, ok := errors.AsType[nodes.StartError](err); ok {
+		return arm.Errorf(http.StatusInternalServerError, "NodeStartFailed", "A node did not start: %v", cause)
 	}
 	return err
 }

@@ -110,7 +110,7 @@ func (s *Service) converge(ctx context.Context, w *resource.Work, live *instance
 			return err
 		}
 		if err := live.fleet.Ensure(ctx, describeNodes(cluster, w.Record, staying)); err != nil {
-			return err
+			return asStartFailure(err)
 		}
 		if err := retire(ctx, w, live, cluster); err != nil {
 			return err

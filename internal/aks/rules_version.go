@@ -1,8 +1,6 @@
 package aks
 
 import (
-	"slices"
-
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/resource"
 )
@@ -21,9 +19,9 @@ func targetVersion(c change, path, current string) (string, error) {
 	if !c.changed(path) {
 		return current, nil
 	}
-	version, ok := resolveVersion(c.p.Text(path))
+	version, ok := c.versions.resolve(c.p.Text(path))
 	if !ok {
-		return "", versionUnsupported.Refuse(path, "The version %q is not on offer. The versions are %s; a minor version alone means its newest patch.", c.p.Text(path), describeCatalogue())
+		return "", versionUnsupported.Refuse(path, "The version %q is not on offer. The versions are %s; a minor version alone means its newest patch.", c.p.Text(path), c.versions.describe())
 	}
 	if current != "" && older(version, current) {
 		return "", versionDowngrade.Refuse(path, "The version cannot go down from %s to %s.", current, version)
@@ -34,7 +32,7 @@ func targetVersion(c change, path, current string) (string, error) {
 func admitClusterVersion(c *clusterChange, current string) (string, error) {
 	version, err := targetVersion(c.change, "kubernetesVersion", current)
 	if err == nil && current != "" && minorsBetween(current, version) > 1 && !c.p.Is("supportPlan", longTermSupport) {
-		err = versionSkips.Refuse("kubernetesVersion", "An upgrade from %s to %s skips a minor version. From %s you can go to %v.", current, version, current, upgradesFrom(current))
+		err = versionSkips.Refuse("kubernetesVersion", "An upgrade from %s to %s skips a minor version. From %s you can go to %v.", current, version, current, c.versions.upgradesFrom(current))
 	}
 	return version, err
 }
@@ -53,7 +51,7 @@ func admitPoolVersion(c *poolChange, current, controlPlane string, followsCluste
 }
 
 func checkSkew(pool *resource.Record, controlPlane string) error {
-	if version := poolOf(pool).Build.Version; !slices.Contains(poolVersionsFor(controlPlane), version) {
+	if version := poolOf(pool).Build.Version; !fitsControlPlane(version, controlPlane) {
 		return poolSkew.Refuse("agentPoolProfile.orchestratorVersion",
 			"The pool %q at %s cannot run with a control plane at %s. It must be no newer, and at most %d minor versions older.", pool.ID.Name(), version, controlPlane, maxSkew)
 	}
@@ -62,7 +60,7 @@ func checkSkew(pool *resource.Record, controlPlane string) error {
 
 // checkVersionsTogether holds an update of a cluster to AKS's three forms of upgrade: no pool names a version,
 // and all follow the control plane; or all do, and each keeps its own or takes the control plane's.
-func checkVersionsTogether(w *resource.Write, profiles []arm.Doc, controlPlane string) error {
+func checkVersionsTogether(w *resource.Write, versions offer, profiles []arm.Doc, controlPlane string) error {
 	named, moved := 0, w.New.State == upgrading
 	for _, profile := range profiles {
 		typed := profile.Text("orchestratorVersion")
@@ -71,7 +69,7 @@ func checkVersionsTogether(w *resource.Write, profiles []arm.Doc, controlPlane s
 		}
 		named++
 		pool := w.Tx.Get(w.ID.Child("agentPools", profile.Text("name")))
-		version, offered := resolveVersion(typed)
+		version, offered := versions.resolve(typed)
 		if !offered || typed == properties(pool).Text("orchestratorVersion") || version == poolOf(pool).Build.Version {
 			continue
 		}

@@ -23,16 +23,16 @@ type spares struct {
 
 func newSpares(service *Service) *spares {
 	s := &spares{service: service}
-	s.want(controlplane.Shape{Version: defaultVersion(), ServiceCIDRs: defaultServiceCIDR})
+	s.want(controlplane.Shape{Version: service.offer(service.CreateReal).defaultVersion(), ServiceCIDRs: defaultServiceCIDR})
 	return s
 }
 
 func (s *spares) want(shape controlplane.Shape) { s.shape.Store(&shape) }
 
 // takeSpare removes and returns the spare that fits and is furthest along, or nil.
-func takeSpare(tx *resource.Tx, shape controlplane.Shape) (best *resource.Record) {
+func takeSpare(tx *resource.Tx, shape controlplane.Shape, realNodes bool) (best *resource.Record) {
 	for _, spare := range tx.List(spareType, "") {
-		if state := clusterOf(spare); state.Boot.Shape == shape && !spare.Deleting && tx.Member(spare.Holder) != nil && (best == nil || state.Furnished) {
+		if state := clusterOf(spare); state.Boot.Shape == shape && state.RealNodes == realNodes && !spare.Deleting && tx.Member(spare.Holder) != nil && (best == nil || state.Furnished) {
 			best = spare
 		}
 	}
@@ -70,7 +70,9 @@ func (s *spares) review(view *resource.View) (surplus *resource.Record, missing 
 	if slices.ContainsFunc(held, func(r *resource.Record) bool { return r.Deleting }) {
 		return nil, false
 	}
-	fits := slices.ContainsFunc(held, func(r *resource.Record) bool { return clusterOf(r).Boot.Shape == *s.shape.Load() })
+	fits := slices.ContainsFunc(held, func(r *resource.Record) bool {
+		return clusterOf(r).Boot.Shape == *s.shape.Load() && clusterOf(r).RealNodes == s.service.CreateReal
+	})
 	if len(held) > s.service.Spares || len(held) == s.service.Spares && len(held) > 0 && !fits {
 		return held[0], false
 	}

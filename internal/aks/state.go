@@ -22,6 +22,8 @@ type clusterState struct {
 	// Furnished says that the control plane has started once and holds what every cluster comes with.
 	Furnished bool               `json:"furnished,omitempty"`
 	Accounts  map[string]account `json:"accounts"`
+	// RealNodes says that its Linux nodes run containers. It never changes.
+	RealNodes bool `json:"realNodes,omitempty"`
 
 	Port    int  `json:"port,omitempty"`
 	Stopped bool `json:"stopped,omitempty"`
@@ -59,7 +61,7 @@ func (s *Service) newClusterState(shape controlplane.Shape) (*clusterState, erro
 		return nil, err
 	}
 	plane := uuid.NewString()
-	state := &clusterState{Plane: plane, Boot: controlplane.Boot{Shape: shape, Keys: keys, Issuer: s.issuerURL(plane)}}
+	state := &clusterState{Plane: plane, RealNodes: s.CreateReal, Boot: controlplane.Boot{Shape: shape, Keys: keys, Issuer: s.issuerURL(plane)}}
 	return state, state.issueAccounts()
 }
 

@@ -19,12 +19,21 @@ type Provider interface {
 	Open(dir string) Fleet
 	// Destroy removes all that a stopped fleet has left outside dir.
 	Destroy(dir string) error
+	// Versions lists the Kubernetes versions that a node can have. Nil means any.
+	Versions() []string
+	// CheckNetwork says why such a network cannot be provided, if it cannot.
+	CheckNetwork(network Network) error
 }
+
+// StartError is a node's own reason for not starting.
+type StartError struct{ error }
 
 // Fleet is the nodes of one cluster. Ensure and Remove may run at the same time for different nodes.
 type Fleet interface {
 	// Connect is called whenever the control plane has started, perhaps with new keys.
 	Connect(ctx context.Context, cluster Cluster) error
+	// SetNetwork follows Connect, and any change to the cluster. A fleet that has no nodes yet may be without it.
+	SetNetwork(ctx context.Context, network Network) error
 	// Ensure makes the nodes exist as described, and returns once a pod placed on any of them would start.
 	Ensure(ctx context.Context, nodes []Node) error
 	// Remove takes nodes away, with whatever still runs on them.
@@ -45,6 +54,16 @@ type Cluster struct {
 	CA      pki.Pair
 	// Kubeconfig returns credentials for Address.
 	Kubeconfig func(subject pki.Subject) ([]byte, error)
+}
+
+// Network is what a cluster's user chose of its network.
+type Network struct {
+	// Ranges are those of Services, pods and nodes that are the cluster's alone.
+	Ranges []netip.Prefix
+	// DNS is the address at which pods find the cluster's DNS.
+	DNS netip.Addr
+	// Policies says that NetworkPolicies are enforced.
+	Policies bool
 }
 
 // Node describes one node.

@@ -63,6 +63,12 @@ func (s *Simulated) Open(dir string) Fleet { return &simulatedFleet{provider: s,
 // Destroy implements Provider. Simulated nodes leave nothing outside their folder.
 func (*Simulated) Destroy(string) error { return nil }
 
+// Versions implements Provider. A simulated node reports whichever it is given.
+func (*Simulated) Versions() []string { return nil }
+
+// CheckNetwork implements Provider. Simulated nodes carry no traffic.
+func (*Simulated) CheckNetwork(Network) error { return nil }
+
 type simulatedFleet struct {
 	provider *Simulated
 	dir      string
@@ -89,6 +95,8 @@ func (f *simulatedFleet) Connect(_ context.Context, cluster Cluster) error {
 	f.simulator = process.Start(process.Spec{Name: Simulator, Args: []string{kubeconfig}, Log: filepath.Join(f.dir, Simulator+".log")})
 	return nil
 }
+
+func (*simulatedFleet) SetNetwork(context.Context, Network) error { return nil }
 
 func (f *simulatedFleet) current() (kubernetes.Interface, *process.Child) {
 	f.mu.Lock()
