@@ -47,7 +47,8 @@ func (x *exchange) admitDelete(tx *resource.Tx) (change, error) {
 	if old == nil {
 		return change{}, x.checkAncestors(tx.View, x.ID.Parent(), false)
 	}
-	if running := tx.Operation(old.Operation); old.Deleting && running != nil {
+	// A forced deletion overtakes one that is stuck.
+	if running := tx.Operation(old.Operation); old.Deleting && running != nil && !x.Forced() {
 		return change{tx.View, old, running}, nil
 	}
 	if err := x.checkConditions(old); err != nil {

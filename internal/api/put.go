@@ -166,5 +166,10 @@ func (x *exchange) patched(current, patch arm.Doc) (arm.Doc, error) {
 	if tags, given := patch["tags"]; given {
 		current["tags"] = tags
 	}
+	for _, path := range x.t.PatchReplaces {
+		if patch.Has(path) {
+			current.Set(path, patch.Get(path))
+		}
+	}
 	return current, nil
 }

@@ -108,7 +108,7 @@ func schemaOf(t reflect.Type, strict bool) apiextensionsv1.JSONSchemaProps {
 	case reflect.TypeFor[apiextensionsv1.JSON]():
 		return apiextensionsv1.JSONSchemaProps{XPreserveUnknownFields: new(true)}
 	}
-	switch t.Kind() { //nolint:exhaustive // The rest of Flux's fields are integers.
+	switch t.Kind() { // The rest of Flux's fields are integers.
 	case reflect.Pointer:
 		return schemaOf(t.Elem(), strict)
 	case reflect.String:

@@ -53,9 +53,9 @@ func declare[T any, P interface {
 	reconcile func(context.Context, *pass, P) (time.Duration, error), finalize func(context.Context, *pass, P) error,
 ) *kind {
 	k := &kind{version: version, name: name, plural: plural, short: short, new: func() object { return P(new(T)) }}
-	k.reconcile = func(ctx context.Context, p *pass) (time.Duration, error) { return reconcile(ctx, p, p.object.(P)) } //nolint:forcetypeassert // k.new made it.
+	k.reconcile = func(ctx context.Context, p *pass) (time.Duration, error) { return reconcile(ctx, p, p.object.(P)) } // k.new made it.
 	if finalize != nil {
-		k.finalize = func(ctx context.Context, p *pass) error { return finalize(ctx, p, p.object.(P)) } //nolint:forcetypeassert // k.new made it.
+		k.finalize = func(ctx context.Context, p *pass) error { return finalize(ctx, p, p.object.(P)) } // k.new made it.
 	}
 	return k
 }

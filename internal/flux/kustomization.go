@@ -190,18 +190,24 @@ func (p *pass) checkHealth(k *kustomizev1.Kustomization, applied []*unstructured
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(p.current, timeoutOf(k))
+	// The wait is cut into intervals, with an apply between them: drift may be what keeps an object unhealthy.
+	if awaited := fmt.Sprint(k.Generation, k.Status.LastAttemptedRevision); p.awaited != awaited {
+		p.awaited, p.awaitedUntil = awaited, time.Now().Add(timeoutOf(k))
+	}
+	ctx, cancel := context.WithTimeout(p.current, max(min(time.Until(p.awaitedUntil), k.Spec.Interval.Duration), time.Second))
 	defer cancel()
 	// What was healthy a moment ago and is not now must not go on saying so while we wait.
 	if actor.checkReady(ctx, &watched) != nil && apimeta.IsStatusConditionTrue(k.Status.Conditions, meta.ReadyCondition) {
 		err = p.progress(ctx, "Checking the health of revision "+k.Status.LastAttemptedRevision)
 	}
-	if err = cmp.Or(err, actor.awaitReady(ctx, watched)); err == nil {
+	err = cmp.Or(err, actor.awaitReady(ctx, watched))
+	if err != nil && (p.current.Err() != nil || ctx.Err() != nil && time.Now().Before(p.awaitedUntil)) {
+		p.wake()
+		return errNotYet
+	}
+	if p.awaited = ""; err == nil {
 		p.setCondition(meta.HealthyCondition, metav1.ConditionTrue, meta.SucceededReason, "Health check passed")
 		return nil
-	}
-	if p.current.Err() != nil {
-		return errNotYet
 	}
 	err = fmt.Errorf("health check failed: %w", err)
 	p.setCondition(meta.HealthyCondition, metav1.ConditionFalse, meta.HealthCheckFailedReason, err.Error())

@@ -56,7 +56,7 @@ type pass struct {
 	live   *unstructured.Unstructured
 	object object
 	// current ends when the spec or the source changes. Long waits run under it.
-	current context.Context //nolint:containedctx // It is a second lifetime, beside the one that is passed.
+	current context.Context // It is a second lifetime, beside the one that is passed.
 	end     context.CancelFunc
 	secrets Redactor
 }

@@ -47,6 +47,9 @@ type worker struct {
 	fetched     *source.Artifact
 	fetchedWith string
 	failures    int
+	// awaited is the spec and revision that have until awaitedUntil to become healthy.
+	awaited      string
+	awaitedUntil time.Time
 }
 
 func newWorker(e *Engine, k *kind, id key, uid types.UID, stop context.CancelFunc) *worker {

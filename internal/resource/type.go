@@ -57,6 +57,8 @@ type Type struct {
 	Fields *schema.Fields
 	Pace   Pace
 	Patch  Patch
+	// PatchReplaces lists the objects that a PATCH replaces as a whole, as it does tags.
+	PatchReplaces []string
 	// The statuses of success, where they are not 201, 200, 200 and, by pace, 200 or 202.
 	CreateStatus, UpdateStatus, PatchStatus, DeleteStatus int
 	// EchoDelete puts the resource in the response to its deletion.
@@ -172,6 +174,9 @@ type Request struct {
 	// Body is as the caller sent it, without what Carry added. For PUT and PATCH its shape is checked.
 	Body arm.Doc
 }
+
+// Forced reports whether a deletion should go ahead even if it cannot clean up.
+func (r Request) Forced() bool { return strings.EqualFold(r.Query.Get("forceDelete"), "true") }
 
 // Call is a request that changes nothing.
 type Call struct {

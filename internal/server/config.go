@@ -23,6 +23,8 @@ type Config struct {
 	Spares           int
 	// Memory is the budget in bytes. Zero means half of what the machine or container has.
 	Memory int64
+	// Extensions is the file that says which Helm chart each extension type installs.
+	Extensions string
 }
 
 // parseListen reads HOST:PORT, or a host alone, for which it returns -1 as the port.

@@ -133,6 +133,9 @@ func (s *server) wire(ctx context.Context) error {
 	if err := s.wireClusters(ctx); err != nil {
 		return err
 	}
+	if err := s.wireGitOps(); err != nil {
+		return err
+	}
 
 	catalog := resource.NewCatalog(neighbours.Generic, s.providers...)
 	s.directory.Catalog = catalog

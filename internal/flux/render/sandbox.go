@@ -29,7 +29,7 @@ type sandbox struct {
 	// The methods that a build does not use act on an empty file system.
 	filesys.FileSystem
 
-	ctx       context.Context //nolint:containedctx // Kustomize passes none, and reads are where a build can be stopped.
+	ctx       context.Context // Kustomize passes none, and reads are where a build can be stopped.
 	files     source.Tree
 	dirs      map[string]bool
 	overrides map[string][]byte

@@ -83,7 +83,7 @@ func (f Fetcher) measurePack(pack []byte) error {
 	}
 	// Each object costs memory of its own, however empty it is.
 	const overhead = 128
-	left := uint64(f.maxBytes()) //nolint:gosec // A cap is positive.
+	left := uint64(f.maxBytes()) // A cap is positive.
 	spend := func(size uint64) bool {
 		affordable := size <= left && left-size >= overhead
 		left -= size + overhead
@@ -95,7 +95,7 @@ func (f Fetcher) measurePack(pack []byte) error {
 		if err != nil {
 			return err
 		}
-		if !spend(uint64(header.Length)) { //nolint:gosec // A negative length becomes unaffordable.
+		if !spend(uint64(header.Length)) { // A negative length becomes unaffordable.
 			return f.errTooManyBytes()
 		}
 		content.Reset()

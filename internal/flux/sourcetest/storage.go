@@ -22,7 +22,7 @@ import (
 const (
 	BucketName = "manifests"
 	AccountKey = "YWNjb3VudC1rZXktZm9yLXRlc3Rz"
-	SASToken   = "sv=2024-11-04&sp=rl&sig=signature-for-tests" //nolint:gosec // Only the test's own server accepts it.
+	SASToken   = "sv=2024-11-04&sp=rl&sig=signature-for-tests" // Only the test's own server accepts it.
 )
 
 // Storage is a server of one bucket or container.

@@ -1,0 +1,41 @@
+package server
+
+import (
+	"context"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/flux/source"
+	"github.com/aksle-dev/aksle/internal/kubeconfiguration"
+	"github.com/aksle-dev/aksle/internal/neighbours"
+)
+
+func (s *server) wireGitOps() error {
+	catalogue, err := kubeconfiguration.ReadCatalogue(s.config.Extensions)
+	if err != nil {
+		return err
+	}
+	gitOps := &kubeconfiguration.Service{
+		Repository: s.repository, Reach: s.reach, Allows: s.directory.Allows, Tenant: s.directory.Tenant, Catalogue: catalogue,
+		// Only callers on this machine may point the server at this machine.
+		Fetcher: source.Fetcher{AllowLoopback: s.listeners.host.IsLoopback() && (s.listeners.private == nil || s.listeners.privateHost.IsLoopback())},
+	}
+	s.clusters.WhileAwake, s.clusters.WakeEvery = gitOps.Attend, kubeconfiguration.WakeEvery
+	for i, provider := range s.providers {
+		if provider.Namespace == arm.Namespace(kubeconfiguration.PrivateEndpointType) {
+			s.providers[i].Types = append(provider.Types, gitOps.ConnectEndpoints(neighbours.Generic(kubeconfiguration.PrivateEndpointType)))
+		}
+	}
+	s.providers = append(s.providers, gitOps.Provider())
+	return nil
+}
+
+// reach returns full rights to a cluster of either kind, which stays awake until ctx ends.
+func (s *server) reach(ctx context.Context, cluster arm.ID) (*rest.Config, error) {
+	config, release, err := s.clusters.Use(ctx, cluster)
+	if err == nil {
+		context.AfterFunc(ctx, release)
+	}
+	return config, err
+}
