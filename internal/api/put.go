@@ -153,6 +153,9 @@ func withoutEnvelope(body arm.Doc) (arm.Doc, error) {
 // patched applies a PATCH as RFC 7396 has it, except that tags are replaced as a whole.
 func (x *exchange) patched(current, patch arm.Doc) (arm.Doc, error) {
 	if x.t.Patch == resource.PatchAll {
+		if patch["properties"] == nil {
+			delete(patch, "properties") // the Go SDK writes null for "no change"
+		}
 		before, _ := json.Marshal(current) // documents always encode
 		changes, _ := json.Marshal(patch)
 		after, err := jsonpatch.MergePatch(before, changes)
