@@ -15,6 +15,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/aks"
 	"github.com/aksle-dev/aksle/internal/api"
+	"github.com/aksle-dev/aksle/internal/arc"
 	"github.com/aksle-dev/aksle/internal/client"
 	"github.com/aksle-dev/aksle/internal/neighbours"
 	"github.com/aksle-dev/aksle/internal/nodes"
@@ -37,6 +38,7 @@ type server struct {
 	repository *resource.Repository
 	directory  *tenancy.Directory
 	clusters   *aks.Service
+	connected  *arc.Service
 	router     *router
 	providers  []resource.Provider
 	// tasks run until the server stops.
@@ -131,6 +133,9 @@ func (s *server) wire(ctx context.Context) error {
 	s.router = &router{exact: http.NewServeMux(), mounts: map[string]http.Handler{}}
 	s.providers = append(s.directory.Providers(), neighbours.Providers()...)
 	if err := s.wireClusters(ctx); err != nil {
+		return err
+	}
+	if err := s.wireArc(); err != nil {
 		return err
 	}
 	if err := s.wireGitOps(); err != nil {
