@@ -138,7 +138,7 @@ func admitProfiles(c *clusterChange, w *resource.Write, state *clusterState) err
 			return err
 		}
 	}
-	if !c.creating() && c.changed("networkProfile.networkPlugin", "networkProfile.networkPluginMode") {
+	if !c.creating() && isFlat(c.p.Object("networkProfile")) != isFlat(c.old.Object("networkProfile")) {
 		for _, pool := range w.Tx.List(poolType, w.ID) { // their nodes need other addresses
 			editState(delegate(w.Tx, pool.ID, state, upgrading), func(p *poolState) { p.Build.Revision++ })
 		}

@@ -126,10 +126,11 @@ func (r poolRequest) admit(cluster *resource.Record, controlPlane string, old, r
 		change: change{p: r.properties, given: r.given, apiVersion: r.apiVersion, versions: r.versions},
 		name:   r.id.Name(), cluster: properties(cluster), region: cluster.Body.Text("location"),
 	}
-	state := &poolState{Order: r.order}
+	state := &poolState{Order: r.order, PickedSize: !r.properties.Has("vmSize")}
 	if old != nil {
 		c.old, state = properties(old), resource.PrivateOf[poolState](old)
 	}
+	c.pickedSize = state.PickedSize
 	defaultPool(c)
 	if err := check(c, poolRules...); err != nil {
 		return err

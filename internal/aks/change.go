@@ -41,7 +41,9 @@ type poolChange struct {
 	name string
 	// cluster is the cluster's properties.
 	cluster arm.Doc
-	region  string
+	// pickedSize says that the pool's size is our pick. Azure's varies, so a later request may name another.
+	pickedSize bool
+	region     string
 }
 
 // check returns the first refusal.

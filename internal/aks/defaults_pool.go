@@ -9,12 +9,16 @@ import (
 
 const (
 	defaultSize          = "Standard_D4ds_v5"
+	scaleSetVersion      = "2019-04-01"
 	ephemeralDiskVersion = "2020-09-01"
 )
 
 func defaultPool(c *poolChange) {
 	dropUnset(c)
 	p := c.p
+	if c.apiVersion < scaleSetVersion {
+		p.Default("type", availabilitySet)
+	}
 	p.Default("type", scaleSet)
 	p.Default("mode", "User")
 	p.Default("osType", "Linux")
@@ -96,8 +100,8 @@ func defaultDisk(c *poolChange) {
 		wanted = min(size.localGB, 2040)
 	case p.Is("osDiskType", "Ephemeral"):
 		wanted = max(size.localGB, 30)
-	case size.cores >= 64 && c.apiVersion <= referenceVersion:
-		wanted = 1023 // the most that this version allows
+	case c.apiVersion <= modesVersion:
+		wanted = 100
 	case size.cores >= 64:
 		wanted = 1024
 	case size.cores >= 16:

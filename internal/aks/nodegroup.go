@@ -104,7 +104,7 @@ func (g *nodeGroup) ensure(typeName, name string, properties arm.Doc) *resource.
 
 func (g *nodeGroup) identity(name string) arm.Doc {
 	record := g.ensure(identityType, name, arm.Doc{"clientId": uuid.NewString(), "principalId": uuid.NewString(), "tenantId": g.tenant})
-	return identityReference(strings.Replace(string(record.ID), "/resourceGroups/", "/resourcegroups/", 1), record)
+	return identityReference(string(spellID(record.ID)), record)
 }
 
 func identityReference(id string, identity *resource.Record) arm.Doc {

@@ -107,10 +107,5 @@ func (s *Service) Provider() resource.Provider {
 
 // spellID writes "resourcegroups" in lower case, as AKS does.
 func spellID(id arm.ID) arm.ID {
-	segments := arm.Segments(string(id))
-	segments[0], segments[2], segments[4], segments[5], segments[6] = "subscriptions", "resourcegroups", "providers", namespace, "managedClusters"
-	if len(segments) > 8 && strings.EqualFold(segments[8], "agentPools") {
-		segments[8] = "agentPools"
-	}
-	return arm.Join(segments)
+	return arm.ID(strings.Replace(string(id), "/resourceGroups/", "/resourcegroups/", 1))
 }

@@ -73,18 +73,25 @@ func checkPoolName(c *poolChange) error {
 }
 
 func checkFixedPool(c *poolChange) error {
+	const resizeVersion = "2026-01-02"
+	mayResize := c.pickedSize || c.p.Is("type", singleMachines) || c.preview() && c.apiVersion >= resizeVersion
+	resized := mayResize && c.changed("vmSize")
 	switch {
 	case c.creating():
 		return nil
-	case c.changed("osDiskType"):
+	case c.changed("osDiskType") && !resized:
 		return diskTypeFixed.Refuse("agentPoolProfile.osDiskType", "osDiskType is %s and cannot change. Make a new pool instead.", c.old.Text("osDiskType"))
 	case c.changed("kubeletConfig", "linuxOSConfig"):
 		return configFixed.Refuse("agentPoolProfile.kubeletConfig", "kubeletConfig and linuxOSConfig cannot change. Make a new pool instead.")
 	}
-	const resizeVersion = "2026-01-02"
-	paths := strings.Fields("enableNodePublicIP maxPods scaleSetPriority spotMaxPrice osType osDiskSizeGB type")
-	if (!c.preview() || c.apiVersion < resizeVersion) && !c.p.Is("type", singleMachines) {
+	paths := strings.Fields("enableNodePublicIP maxPods scaleSetPriority spotMaxPrice osType type")
+	if !resized {
 		paths = append(paths, "vmSize")
+	}
+	// At the first versions, the default was 100 GB and later 128, so a client may hold either.
+	eitherDefault := c.apiVersion <= modesVersion && c.old.Int("osDiskSizeGB") == 100 && c.p.Int("osDiskSizeGB") == 128
+	if !resized && !eitherDefault {
+		paths = append(paths, "osDiskSizeGB")
 	}
 	for _, subnet := range []string{"vnetSubnetID", "podSubnetID"} {
 		if !arm.CleanID(c.p.Text(subnet)).Is(arm.CleanID(c.old.Text(subnet))) {

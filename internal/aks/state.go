@@ -93,6 +93,8 @@ type poolState struct {
 	Build     build     `json:"build"`
 	Machines  []machine `json:"machines,omitempty"`
 	NextIndex int       `json:"nextIndex,omitempty"`
+	// PickedSize says that the user named no VM size.
+	PickedSize bool `json:"pickedSize,omitempty"`
 	// Force says that the pool's deletion ignores disruption budgets.
 	Force bool `json:"force,omitempty"`
 }

@@ -64,7 +64,7 @@ func (x *exchange) admit(tx *resource.Tx, request arm.Doc) (change, error) {
 		oldBody, record = x.joined(tx.View, old), old.Edit()
 		record.State = resource.Updating
 	}
-	record.ID = spelledLikeParent(tx.View, x.ID)
+	record.ID = spelled(x.t, x.ID)
 	if x.r.Method == http.MethodPatch {
 		if request, err = x.patched(x.version.Render(oldBody), request); err != nil {
 			return change{}, err
@@ -116,12 +116,21 @@ func (x *exchange) refuseBuiltIn() error {
 	return nil
 }
 
-// spelledLikeParent keeps the caller's case for a resource's own name, and the stored case for what holds it.
-func spelledLikeParent(view *resource.View, id arm.ID) arm.ID {
-	if parent := view.Get(id.Parent()); parent != nil {
-		return parent.ID + id[len(id.Parent()):]
+// spelled keeps the caller's case for names, and gives the fixed words of an id theirs.
+func spelled(t *resource.Type, id arm.ID) arm.ID {
+	segments := arm.Segments(string(id))
+	segments[0] = "subscriptions"
+	if id.Group() != "" {
+		segments[2] = "resourceGroups"
 	}
-	return id
+	if words := strings.Split(t.Name, "/"); t.Name != arm.GroupType {
+		start := len(segments) - 2*len(words)
+		segments[start], segments[start+1] = "providers", words[0]
+		for i, word := range words[1:] {
+			segments[start+2+2*i] = word
+		}
+	}
+	return arm.Join(segments)
 }
 
 func (x *exchange) stamp(record *resource.Record) {

@@ -43,7 +43,7 @@ func (v *Version) checkObject(f *field, at string, object, old arm.Doc) (arm.Doc
 			return nil, unknownField.Refuse(path, "There is no field %s at api-version %s. The fields there are %s.",
 				path, v.Key, strings.Join(v.Names(f.Path), ", "))
 		case child == nil || child.ReadOnly:
-		case value == "" && child.Type == "string" && child.name != "*": // how clients write "unset"
+		case v.unset(child, value):
 		case checked[name] != nil:
 			return nil, wrongType.Refuse(path, "The field %s is given twice, in different letter case.", path)
 		default:
@@ -61,6 +61,12 @@ func (v *Version) checkObject(f *field, at string, object, old arm.Doc) (arm.Doc
 		}
 	}
 	return checked, nil
+}
+
+// unset recognises the empty string, and a zero below the minimum, which clients send for "not given".
+func (v *Version) unset(f *field, value any) bool {
+	zero := value == json.Number("0") && f.Min != nil && *f.Min > 0 && !v.literal
+	return f.name != "*" && (zero || value == "" && f.Type == "string")
 }
 
 func (v *Version) check(f *field, path string, value, old any) (any, error) {

@@ -71,10 +71,11 @@ type Refusal struct {
 // Version is a type's fields at one api-version. Its zero value has no table, and takes any document.
 type Version struct {
 	// Key is the same for all api-versions that render alike.
-	Key    string
-	root   *field
-	open   bool // unknown fields are kept
-	strict bool // unknown fields are refused
+	Key     string
+	root    *field
+	open    bool // unknown fields are kept
+	strict  bool // unknown fields are refused
+	literal bool
 }
 
 func (f *Fields) load() *table {
@@ -133,12 +134,16 @@ const (
 )
 
 func (f *Fields) build(key string) *Version {
-	v := &Version{Key: key, root: &field{children: map[string]*field{}}, open: key == preview || key == future}
+	v := &Version{Key: key, root: &field{children: map[string]*field{}}, open: key == preview || key == future, literal: key == f.Literal}
 	v.strict = !v.open && f.StrictFrom != "" && key >= f.StrictFrom
 	index := slices.Index(f.table.Described, key)
-	enums := map[string][]string{}
+	enums, types := map[string][]string{}, map[string]string{}
 	for _, facts := range f.table.lines {
 		enums[facts.Path] = append(enums[facts.Path], facts.Enum...)
+		if other, seen := types[facts.Path]; seen && other != facts.Type {
+			facts.Type = "any"
+		}
+		types[facts.Path] = facts.Type
 	}
 	for _, facts := range f.table.lines {
 		if !v.open && !facts.in(index) {
@@ -146,6 +151,9 @@ func (f *Fields) build(key string) *Version {
 		}
 		if len(facts.Enum) > 0 && key != f.Literal {
 			facts.Enum = slices.Compact(slices.Sorted(slices.Values(enums[facts.Path])))
+		}
+		if v.open {
+			facts.Type = types[facts.Path]
 		}
 		if slices.Contains(f.Fractional, facts.Path) {
 			facts.Type = "number"

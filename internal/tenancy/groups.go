@@ -36,8 +36,7 @@ func (d *Directory) groups() *resource.Type {
 	return &resource.Type{
 		Name: arm.GroupType, Scope: resource.InSubscription, Tracked: true, Patch: resource.PatchTags,
 		Versions: groupVersions, CheckVersion: checkGroupVersion,
-		SpellID: func(id arm.ID) arm.ID { return id.GroupID() },
-		Admit:   admitGroup,
+		Admit: admitGroup,
 		List: func(c *resource.Call) ([]*resource.Record, error) {
 			return filtered(c, c.View.List(arm.GroupType, c.ID))
 		},

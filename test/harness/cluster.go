@@ -2,12 +2,16 @@ package harness
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/rsa"
 	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"golang.org/x/crypto/ssh"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -154,4 +158,9 @@ func (k Kube) AwaitRollout(t testing.TB, name string) {
 		}
 		return err
 	})
+}
+
+// SSHKey returns a fresh public key in OpenSSH's form.
+func SSHKey() string {
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(Must(ssh.NewPublicKey(Must(rsa.GenerateKey(rand.Reader, 2048)).Public())))))
 }

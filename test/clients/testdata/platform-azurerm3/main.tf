@@ -90,7 +90,7 @@ resource "azurerm_kubernetes_cluster" "this" {
 
   network_profile {
     network_plugin      = "azure"
-    network_plugin_mode = "Overlay"
+    network_plugin_mode = "overlay"
     network_policy      = "calico"
     load_balancer_sku   = "standard"
     pod_cidr            = "10.244.0.0/16"

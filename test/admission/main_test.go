@@ -1,0 +1,11 @@
+package admission
+
+import (
+	"log/slog"
+	"testing"
+)
+
+func TestMain(m *testing.M) {
+	slog.SetLogLoggerLevel(slog.LevelWarn)
+	m.Run()
+}

@@ -1,0 +1,142 @@
+// Package admission runs the front door and the providers' rules in the test's own process, on real etcd,
+// but starts no cluster. That makes thousands of requests affordable.
+package admission
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/aksle-dev/aksle/internal/aks"
+	"github.com/aksle-dev/aksle/internal/api"
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/identity"
+	"github.com/aksle-dev/aksle/internal/neighbours"
+	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/store"
+	"github.com/aksle-dev/aksle/internal/tenancy"
+	h "github.com/aksle-dev/aksle/test/harness"
+)
+
+// Rig is a front door without reconcilers. After each request it ends all operations as if they had succeeded.
+type Rig struct {
+	*api.Server
+	Directory *tenancy.Directory
+	// Token is the first client's.
+	Token string
+}
+
+// NewRig opens a rig on an empty store.
+func NewRig(t testing.TB) *Rig {
+	ctx, stop := context.WithCancel(context.Background())
+	etcd := h.Must(store.Embed(ctx, t.TempDir(), make([]byte, store.KeySize)))
+	repository := h.Must(resource.Open(ctx, etcd, resource.Member{ID: "rig"}, time.Hour))
+	t.Cleanup(func() { stop(); repository.Lease().Release(); etcd.Close() })
+
+	first := tenancy.FirstClient{Tenant: uuid.NewString(), Subscription: uuid.NewString(), ClientID: uuid.NewString(), Secret: "secret"}
+	directory := h.Must(tenancy.Open(ctx, repository, first))
+	clusters := aks.New(aks.Config{Repository: repository, Store: etcd, Tenant: first.Tenant, Endpoint: "https://127.0.0.1:1", Memory: 1 << 50})
+	directory.Catalog = resource.NewCatalog(neighbours.Generic, append(append(directory.Providers(), neighbours.Providers()...), clusters.Provider())...)
+	return &Rig{
+		Server:    &api.Server{Repository: repository, Catalog: directory.Catalog, Gatekeeper: directory},
+		Directory: directory,
+		Token:     h.Must(directory.Token(resource.Caller{AppID: first.ClientID}, identity.Management, time.Now())),
+	}
+}
+
+// Answer is a response.
+type Answer struct {
+	Status int
+	Header http.Header
+	Body   arm.Doc
+}
+
+// Code is the error's, or "".
+func (a Answer) Code() string { return a.Body.Text("error.code") }
+
+// Send makes a request. A []byte body is sent as it is, any other as JSON.
+func (r *Rig) Send(method string, id arm.ID, apiVersion string, body any) Answer {
+	content, raw := body.([]byte)
+	if !raw && body != nil {
+		content = h.Must(json.Marshal(body))
+	}
+	request := httptest.NewRequest(http.MethodGet, "/", bytes.NewReader(content))
+	request.Method, request.URL = method, &url.URL{Path: string(id), RawQuery: url.Values{"api-version": {apiVersion}}.Encode()}
+	request.Header.Set("Authorization", "Bearer "+r.Token)
+	recorder := httptest.NewRecorder()
+	r.ServeHTTP(recorder, request)
+	if recorder.Header().Get("Azure-AsyncOperation") != "" {
+		r.settle(arm.CleanID(string(id)))
+	}
+	doc, _ := arm.ParseDoc(recorder.Body.Bytes()) // some answers have no body
+	return Answer{recorder.Code, recorder.Header(), doc}
+}
+
+func (r *Rig) settle(id arm.ID) {
+	err := r.Repository.Update(context.Background(), func(tx *resource.Tx) error {
+		anchor := tx.Anchor(id)
+		if anchor == nil {
+			return nil
+		}
+		pending := []*resource.Record{anchor}
+		for record := range tx.Below(anchor.ID, "") {
+			pending = append(pending, record)
+		}
+		for _, record := range pending {
+			if record.Operation != "" && tx.Get(record.ID) != nil {
+				if tx.Settle(tx.Edit(record.ID), resource.Succeeded, nil); record.Deleting {
+					tx.Delete(record.ID)
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		panic(err)
+	}
+}
+
+// Failer is a *testing.T, or a property test's twin of it.
+type Failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// Do is Send for a request that must succeed.
+func (r *Rig) Do(t Failer, method string, id arm.ID, apiVersion string, body any) arm.Doc {
+	t.Helper()
+	answer := r.Send(method, id, apiVersion, body)
+	if answer.Status >= http.StatusBadRequest {
+		t.Fatalf("%s %s at %s: %d %v", method, id, apiVersion, answer.Status, answer.Body)
+	}
+	return answer.Body
+}
+
+// Put returns the resource as it is after the request.
+func (r *Rig) Put(t Failer, id arm.ID, apiVersion string, body arm.Doc) arm.Doc {
+	t.Helper()
+	r.Do(t, http.MethodPut, id, apiVersion, body)
+	return r.Do(t, http.MethodGet, id, apiVersion, nil)
+}
+
+// Group makes a resource group.
+func (r *Rig) Group(t Failer) arm.ID {
+	id := arm.GroupID(r.Directory.Subscription, "g"+uuid.NewString()[:8])
+	r.Put(t, id, h.GroupVersion, arm.Doc{"location": "westeurope"})
+	return id
+}
+
+// Subnet makes the network "net" of 10.1.0.0/16 in a group, with a subnet "nodes" of that prefix.
+func (r *Rig) Subnet(t Failer, group arm.ID, prefix string) arm.ID {
+	network := group.Child("providers/Microsoft.Network/virtualNetworks/net")
+	r.Put(t, network, h.NetworkVersion, h.JSON(`{"location": "westeurope", "properties": {"addressSpace": {"addressPrefixes": ["10.1.0.0/16"]},
+		"subnets": [{"name": "nodes", "properties": {"addressPrefix": %q}}]}}`, prefix))
+	return network.Child("subnets/nodes")
+}

@@ -1,0 +1,197 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/test/admission"
+	h "github.com/aksle-dev/aksle/test/harness"
+	"github.com/aksle-dev/aksle/test/reference"
+)
+
+// definition is the OpenAPI document of AKS 2020-01-01.
+type definition struct{ arm.Doc }
+
+func readDefinition(t *testing.T) definition {
+	return definition{h.Must(arm.ParseDoc(material(t, "reference/aks-2020-01-01.openapi.json")))}
+}
+
+// resolve follows references, and the allOf with which the document wraps them.
+func (d definition) resolve(schema arm.Doc) arm.Doc {
+	if all := schema.Objects("allOf"); len(all) > 0 {
+		return d.resolve(all[0])
+	}
+	if ref := schema.Text("$ref"); ref != "" {
+		return d.resolve(d.Object("components.schemas").Object(arm.ID(ref).Name()))
+	}
+	return schema
+}
+
+// problems lists how a value departs from a schema. A field beyond the schema is one.
+func (d definition) problems(path string, schema arm.Doc, value any) (found []string) {
+	schema = d.resolve(schema)
+	complain := func(format string, args ...any) { found = append(found, path+" "+fmt.Sprintf(format, args...)) }
+	kind := "null"
+	switch value := value.(type) {
+	case arm.Doc:
+		kind = "object"
+		for _, name := range schema.Texts("required") {
+			if value[name] == nil {
+				complain("lacks %s", name)
+			}
+		}
+		for name, item := range value {
+			field, _ := schema.Object("properties")[name].(arm.Doc)
+			if field == nil {
+				field = schema.Object("additionalProperties")
+			}
+			if field == nil {
+				complain("has the field %s, beyond the reference", name)
+			} else {
+				found = append(found, d.problems(path+"."+name, field, item)...)
+			}
+		}
+	case []any:
+		kind = "array"
+		for i, item := range value {
+			found = append(found, d.problems(fmt.Sprintf("%s[%d]", path, i), schema.Object("items"), item)...)
+		}
+	case string:
+		kind = "string"
+		if enum := schema.Texts("enum"); enum != nil && !slices.Contains(enum, value) || !regexp.MustCompile(schema.Text("pattern")).MatchString(value) {
+			complain("is %q", value)
+		}
+	case json.Number:
+		kind = "integer"
+		if n := h.Must(value.Float64()); schema.Has("minimum") && n < bound(schema, "minimum") || schema.Has("maximum") && n > bound(schema, "maximum") {
+			complain("is %v", n)
+		}
+	case bool:
+		kind = "boolean"
+	}
+	if kind != schema.Text("type") {
+		complain("is of type %s, not %s", kind, schema.Text("type"))
+	}
+	return found
+}
+
+func bound(schema arm.Doc, name string) float64 { return h.Must(schema[name].(json.Number).Float64()) }
+
+// inspector checks each exchange that passes through it against the definition.
+type inspector struct {
+	definition
+	t    *testing.T
+	next http.RoundTripper
+	seen map[string]bool
+}
+
+func (i *inspector) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := i.next.RoundTrip(request)
+	if err != nil || strings.Contains(request.URL.Path, "/locations/") { // the reference does not describe polls
+		return response, err
+	}
+	body := h.Must(io.ReadAll(response.Body))
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	for template, methods := range i.Object("paths") {
+		pattern := "(?i)^" + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(template, "[^/]+") + "$"
+		operation := methods.(arm.Doc).Object(strings.ToLower(request.Method))
+		if operation == nil || !regexp.MustCompile(pattern).MatchString(request.URL.Path) {
+			continue
+		}
+		name, answer := request.Method+" "+template, operation.Object("responses."+strconv.Itoa(response.StatusCode))
+		i.seen[name] = true
+		schema := answer.Object("content.application/json.schema")
+		if response.StatusCode >= http.StatusBadRequest {
+			schema = i.Object("components.schemas.CloudError")
+		} else if answer == nil {
+			i.t.Errorf("%s answered %d, which the reference does not list", name, response.StatusCode)
+		}
+		if schema == nil {
+			h.Equal(i.t, "the body of "+name, string(body), "")
+		} else if problems := i.problems("body", schema, h.Must(arm.ParseDoc(body))); problems != nil {
+			i.t.Errorf("%s:\n%s", name, strings.Join(problems, "\n"))
+		}
+	}
+	return response, nil
+}
+
+func TestAnswersMatchTheReference(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	i := &inspector{definition: readDefinition(t), t: t, next: s.Plain.Transport, seen: map[string]bool{}}
+	reference.Tour(t, s, &http.Client{Transport: i})
+	h.Equal(t, "operations called", len(i.seen), 21)
+	fmt.Printf("operations of the reference answered as it says: %d\n", len(i.seen))
+}
+
+// violations calls try with each value that breaks one constraint, in a copy of a valid object. Nil leaves a field out.
+func (d definition) violations(path string, schema, valid arm.Doc, try func(path string, broken arm.Doc)) {
+	schema = d.resolve(schema)
+	for _, name := range slices.Sorted(maps.Keys(schema.Object("properties"))) {
+		outer := schema.Object("properties")[name].(arm.Doc)
+		field, with := d.resolve(outer), func(path string, value any) {
+			broken := valid.Clone()
+			h.Apply(broken, name, value)
+			try(path, broken)
+		}
+		if outer.Bool("readOnly") {
+			continue
+		}
+		bad := []any{map[bool]any{true: 1, false: "text"}[field.Text("type") == "string"]}
+		if slices.Contains(schema.Texts("required"), name) {
+			bad = append(bad, nil)
+		}
+		if field.Has("enum") || field.Has("pattern") {
+			bad = append(bad, "not allowed")
+		}
+		if field.Has("minimum") {
+			bad = append(bad, int(bound(field, "minimum"))-1, int(bound(field, "maximum"))+1)
+		}
+		for _, value := range bad {
+			with(fmt.Sprintf("%s.%s = %v", path, name, value), value)
+		}
+		if object := valid.Object(name); object != nil {
+			d.violations(path+"."+name, field, object, func(path string, broken arm.Doc) { with(path, broken) })
+		} else if items := valid.Objects(name); len(items) > 0 {
+			d.violations(path+"."+name, field.Object("items"), items[0], func(path string, broken arm.Doc) { with(path, []any{broken}) })
+		}
+	}
+}
+
+func TestEveryConstraintOfTheReferenceIsChecked(t *testing.T) {
+	d, rig, tried := readDefinition(t), admission.NewRig(t), 0
+	cluster := h.ClusterBody("pool.mode", nil, "networkProfile.networkPlugin", "azure", "networkProfile.loadBalancerProfile.managedOutboundIPs.count", 1,
+		"linuxProfile", h.JSON(`{"adminUsername": "a", "ssh": {"publicKeys": [{"keyData": %q}]}}`, h.SSHKey()),
+		"windowsProfile", arm.Doc{"adminUsername": "a.b", "adminPassword": "Abcdefghijk!"}, "servicePrincipalProfile.clientId", "a",
+		"aadProfile", arm.Doc{"clientAppID": "a", "serverAppID": "b"}, "apiServerAccessProfile", arm.Doc{})
+	id := h.ClusterID(rig.Group(t), "c")
+	for _, c := range []struct {
+		schema string
+		id     arm.ID
+		valid  arm.Doc
+	}{{"ManagedCluster", id, cluster}, {"AgentPool", id.Child("agentPools/p"), h.PoolBody("mode", nil)}} {
+		d.violations(c.schema, d.Object("components.schemas."+c.schema), c.valid, func(path string, broken arm.Doc) {
+			if tried++; rig.Send(http.MethodPut, c.id, "2020-01-01", broken).Status != http.StatusBadRequest {
+				t.Fatalf("%s was not refused", path)
+			}
+		})
+		rig.Put(t, c.id, "2020-01-01", c.valid)
+	}
+	for _, size := range d.Texts("components.schemas.ContainerServiceVMSize.enum") {
+		rig.Put(t, id.Child("agentPools/sized"), "2020-01-01", h.PoolBody("vmSize", size))
+		rig.Do(t, http.MethodDelete, id.Child("agentPools/sized"), "2020-01-01", nil)
+	}
+	fmt.Printf("violations of the reference refused: %d\n", tried)
+}

@@ -1,0 +1,89 @@
+package e2e
+
+import (
+	"crypto/x509"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/pki"
+	h "github.com/aksle-dev/aksle/test/harness"
+)
+
+func TestServeRefusesWhatIsInUse(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	serve := func(dir, listen string) string {
+		return h.RunFailing(t, exec.Command(h.Binary(), "serve", "--data-dir", dir, "--listen", listen))
+	}
+	h.Contains(t, serve(s.Dir, "127.0.0.1:0"), "another server is already running")
+	h.Contains(t, serve(t.TempDir(), strings.TrimPrefix(s.Endpoint, "https://")), "already in use", "--listen")
+	h.Contains(t, serve(t.TempDir(), "7443"), "127.0.0.1:7443")
+
+	newer := t.TempDir()
+	h.Check(t, os.WriteFile(filepath.Join(newer, "format"), []byte("99\n"), 0o600))
+	h.Contains(t, serve(newer, "127.0.0.1:0"), "use a newer Aksle")
+	h.Equal(t, "files in the folder of a newer format", len(h.Must(os.ReadDir(newer))), 1)
+}
+
+func TestDemoAndItsDataFolder(t *testing.T) {
+	t.Parallel()
+	s := h.Start(t, "--demo")
+	h.Eventually(t, func() error {
+		if !strings.Contains(s.Log.String(), "Ctrl-C") {
+			return errors.New("the demo has not finished")
+		}
+		return nil
+	})
+	h.Contains(t, s.Log.String(), "simulated", "vmss000002   Ready", "env --data-dir")
+	h.NewKube(t, h.Must(os.ReadFile(filepath.Join(s.Dir, "demo.kubeconfig")))).Deploy(t, h.Deployment("web", 1, "10m"))
+
+	h.Check(t, filepath.WalkDir(s.Dir, func(path string, entry fs.DirEntry, err error) error {
+		if info, gone := os.Stat(path); err == nil && gone == nil && !entry.IsDir() && info.Mode().Perm()&0o077 != 0 && entry.Name() != "etcd.log" {
+			t.Errorf("others may read %s", path)
+		}
+		return nil
+	}))
+	for _, process := range s.Components(t) {
+		if strings.Contains(process.Command, s.Secret) || strings.Contains(s.Log.String(), s.Secret) {
+			t.Error("the secret is in a log or in a process's arguments")
+		}
+	}
+
+	// Even with its key, the CA vouches for nothing but this machine.
+	var authority pki.Pair
+	h.Check(t, h.Must(arm.ParseDoc(h.Must(os.ReadFile(filepath.Join(s.Dir, "ca.json"))))).Decode(&authority))
+	for host, trusted := range map[string]bool{"localhost": true, "127.0.0.2": true, "management.azure.com": false, "192.0.2.1": false} {
+		leaf := h.Must(h.Must(authority.Issue(pki.Subject{Name: "x", Hosts: []string{host}})).TLS()).Leaf
+		_, err := leaf.Verify(x509.VerifyOptions{Roots: authority.Pool(), DNSName: host})
+		h.Equal(t, "a certificate for "+host+" is trusted", err == nil, trusted)
+	}
+
+	s.Stop()
+	h.Equal(t, "the exit status after Ctrl-C", s.ExitCode(), 0)
+	h.Equal(t, "processes left", s.Components(t), nil)
+	h.Contains(t, h.RunFailing(t, s.Command(h.Binary(), "cluster", "list")), "no server answers", "aksle serve")
+}
+
+func TestEnvKeepsAnOddFolderNameText(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	link := filepath.Join(t.TempDir(), `it's $(exit 1) "here"`)
+	h.Check(t, os.Symlink(s.Dir, link))
+	env := func(format string) string {
+		return h.Run(t, exec.Command(h.Binary(), "env", "--data-dir", link, "--format", format))
+	}
+	variables := h.JSON("%s", env("json"))
+	h.Equal(t, "the variables", []any{variables["AKSLE_ENDPOINT"], variables["ARM_CLIENT_SECRET"], variables["AZURE_CONFIG_DIR"], variables["GO_AZURE_SDK_SKIP_POLLING_DELAY"]},
+		[]any{s.Endpoint, s.Secret, link + "/azure", "true"})
+	h.Contains(t, string(h.Must(os.ReadFile(variables.Text("SSL_CERT_FILE")))), string(h.Must(os.ReadFile(s.CA))))
+	h.Equal(t, "what sh makes of them", h.Run(t, exec.Command("sh", "-c", env("sh")+`printf %s "$AZURE_CONFIG_DIR"`)), link+"/azure")
+	h.Contains(t, env("fish"), `it\'s $(exit 1) "here"/azure';`)
+	h.Contains(t, env("PowerShell"), `it''s $(exit 1) "here"/azure'`)
+	h.Contains(t, h.RunFailing(t, exec.Command(h.Binary(), "env")), "no server has run on")
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package harness
+
+import "syscall"
+
+var dieWithTest *syscall.SysProcAttr
