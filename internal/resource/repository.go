@@ -158,19 +158,18 @@ func (r *Repository) catchUp(ctx context.Context) (*View, error) {
 	return r.Await(ctx, func(v *View) bool { return v.head >= head })
 }
 
-// Await returns the first view for which done holds, or the latest one and ctx's error.
+// Await returns the first view for which done holds, or the latest one. Once ctx has ended, its error comes with either.
 func (r *Repository) Await(ctx context.Context, done func(*View) bool) (*View, error) {
 	for {
 		r.mu.RLock()
 		view, changed := r.view, r.changed
 		r.mu.RUnlock()
-		if done(view) {
-			return view, nil
+		if done(view) || ctx.Err() != nil {
+			return view, ctx.Err()
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return view, ctx.Err()
 		}
 	}
 }
