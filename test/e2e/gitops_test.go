@@ -58,17 +58,17 @@ func TestGitOps(t *testing.T) {
 	g := newGitOps(t)
 	// These mostly wait for intervals to pass, so they all run at once, whatever -parallel says.
 	var sideBySide sync.WaitGroup
-		for name, test := range map[string]func(*testing.T){
-			"commits": g.testCommits, "deletion": g.testDeletion, "dependencies": g.testDependencies, "suspend": g.testSuspend,
-			"force and substitution": g.testForceAndSubstitution, "wait": g.testWait, "namespace scope": g.testNamespaceScope,
-			"https": g.testHTTPS, "ssh": g.testSSH, "storage": g.testStorage, "slow source": g.testSlowSource, "refusals": g.testRefusals,
-			"nested objects": g.testNestedObjects, "helm release": g.testHelmRelease, "helm remediation": g.testHelmRemediation,
-			"source control": g.testSourceControl, "source control failures": g.testSourceControlFailures,
-			"extension versions": g.testExtensionVersions, "extension settings": g.testExtensionSettings,
-			"extension scope": g.testExtensionScope, "extension failures": g.testExtensionFailures, "extension identity": g.testExtensionIdentity,
-		} {
-			sideBySide.Go(func() { t.Run(name, test) })
-		}
+	for name, test := range map[string]func(*testing.T){
+		"commits": g.testCommits, "deletion": g.testDeletion, "dependencies": g.testDependencies, "suspend": g.testSuspend,
+		"force and substitution": g.testForceAndSubstitution, "wait": g.testWait, "namespace scope": g.testNamespaceScope,
+		"https": g.testHTTPS, "ssh": g.testSSH, "storage": g.testStorage, "slow source": g.testSlowSource, "refusals": g.testRefusals,
+		"nested objects": g.testNestedObjects, "helm release": g.testHelmRelease, "helm remediation": g.testHelmRemediation,
+		"source control": g.testSourceControl, "source control failures": g.testSourceControlFailures,
+		"extension versions": g.testExtensionVersions, "extension settings": g.testExtensionSettings,
+		"extension scope": g.testExtensionScope, "extension failures": g.testExtensionFailures, "extension identity": g.testExtensionIdentity,
+	} {
+		sideBySide.Go(func() { t.Run(name, test) })
+	}
 	sideBySide.Wait()
 	t.Run("multi-tenancy", g.testMultiTenancy)
 	t.Run("restart", g.testRestart)
