@@ -155,7 +155,11 @@ func (c *Cluster) AwaitRights(ctx context.Context, namespace, serviceAccount str
 func (c *Cluster) AwaitGone(ctx context.Context, objects []*unstructured.Unstructured) error {
 	return poll(ctx, func(ctx context.Context) error {
 		for ; len(objects) > 0; objects = objects[1:] {
-			if live, err := c.reread(ctx, objects[0]); !isGone(err) && (err != nil || live.GetUID() == objects[0].GetUID()) {
+			live, err := c.reread(ctx, objects[0])
+			if err != nil && !isGone(err) {
+				return fmt.Errorf("wait for %s to go: %w", ssautils.FmtUnstructured(objects[0]), err)
+			}
+			if err == nil && live.GetUID() == objects[0].GetUID() {
 				return notYet{fmt.Errorf("%s still exists", ssautils.FmtUnstructured(objects[0]))}
 			}
 		}

@@ -186,7 +186,7 @@ func awaitPruned(ctx context.Context, cluster *flux.Cluster, removed []*unstruct
 	pruning, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := cluster.AwaitGone(pruning, removed)
-	if err == nil || ctx.Err() != nil {
+	if err == nil || pruning.Err() == nil || ctx.Err() != nil {
 		return err
 	}
 	if !forced {

@@ -83,6 +83,9 @@ func defaultFlux(body arm.Doc) {
 			source.Default("syncIntervalInSeconds", defaultSeconds)
 		}
 	}
+	if provider := p.Text("gitRepository.provider"); provider != "" {
+		p.Set("gitRepository.provider", strings.ToLower(provider)) // as Azure answers, against its own definitions
+	}
 	if bucket := p.Object("bucket"); bucket != nil {
 		bucket.Default("insecure", true)
 	}

@@ -73,7 +73,7 @@ func (p *plan) addGitRepository(path string) {
 		user: git.Text("httpsUser"), password: p.protected("httpsKey"), ca: p.field(path + ".httpsCACert"), knownHosts: p.field(path + ".sshKnownHosts"),
 	}, "https", "http", "ssh")
 	spec.Interval, spec.Timeout = *p.seconds(git, "syncIntervalInSeconds"), p.seconds(git, "timeoutInSeconds")
-	spec.Provider = strings.ToLower(git.Text("provider"))
+	spec.Provider = git.Text("provider")
 	ref := git.Object("repositoryRef")
 	spec.Reference = &sourcev1.GitRepositoryRef{Branch: ref.Text("branch"), Tag: ref.Text("tag"), SemVer: ref.Text("semver"), Commit: ref.Text("commit")}
 	p.checkRange(path+".repositoryRef.semver", spec.Reference.SemVer)

@@ -58,13 +58,8 @@ func (s *Service) awaitCluster(ctx context.Context, w *resource.Work) (*flux.Clu
 		if err == nil {
 			return cluster, nil
 		}
-		if operation := s.Repository.Current().Operation(w.Record.Operation); operation != nil {
-			if arm.AsError(err) != nil {
-				return nil, err
-			}
-			if time.Since(operation.Start) > patience {
-				return nil, clusterSilent.Refuse("", "The cluster %q has not answered for an hour: %v.", id.Name(), err)
-			}
+		if operation := s.Repository.Current().Operation(w.Record.Operation); operation != nil && time.Since(operation.Start) > patience {
+			return nil, clusterSilent.Refuse("", "The cluster %q has not answered for an hour: %v.", id.Name(), err)
 		}
 		if err := s.awaitChange(ctx, id, seen, 3*time.Second); err != nil {
 			return nil, err

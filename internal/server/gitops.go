@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/aksle-dev/aksle/internal/arc"
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/flux/source"
 	"github.com/aksle-dev/aksle/internal/kubeconfiguration"
@@ -22,6 +23,7 @@ func (s *server) wireGitOps() error {
 		Fetcher: source.Fetcher{AllowLoopback: s.listeners.host.IsLoopback() && (s.listeners.private == nil || s.listeners.privateHost.IsLoopback())},
 	}
 	s.clusters.WhileAwake, s.clusters.WakeEvery = gitOps.Attend, kubeconfiguration.WakeEvery
+	s.connected.WhileConnected, s.connected.AdmitAgent = gitOps.Attend, kubeconfiguration.AdmitAgent
 	for i, provider := range s.providers {
 		if provider.Namespace == arm.Namespace(kubeconfiguration.PrivateEndpointType) {
 			s.providers[i].Types = append(provider.Types, gitOps.ConnectEndpoints(neighbours.Generic(kubeconfiguration.PrivateEndpointType)))
@@ -33,6 +35,9 @@ func (s *server) wireGitOps() error {
 
 // reach returns full rights to a cluster of either kind, which stays awake until ctx ends.
 func (s *server) reach(ctx context.Context, cluster arm.ID) (*rest.Config, error) {
+	if cluster.Names(arc.ClusterType) {
+		return s.connected.RESTConfig(cluster)
+	}
 	config, release, err := s.clusters.Use(ctx, cluster)
 	if err == nil {
 		context.AfterFunc(ctx, release)

@@ -37,7 +37,8 @@ type gitOps struct {
 	charts *sourcetest.ChartRepository
 }
 
-func newGitOps(t testing.TB) *gitOps {
+// startGitOps starts a server with a catalogue, and no cluster yet.
+func startGitOps(t testing.TB) *gitOps {
 	g := &gitOps{charts: sourcetest.NewChartRepository(t)}
 	catalogue := "upgradeInterval: 1s\nextensions:\n"
 	for _, name := range []string{"versions", "settings", "tenant", "broken", "identity"} {
@@ -46,6 +47,11 @@ func newGitOps(t testing.TB) *gitOps {
 	file := filepath.Join(t.TempDir(), "extensions.yaml")
 	h.Check(t, os.WriteFile(file, []byte(catalogue), 0o600))
 	g.Server = h.Start(t, "--extensions", file)
+	return g
+}
+
+func newGitOps(t testing.TB) *gitOps {
+	g := startGitOps(t)
 	g.cluster = h.ClusterID(g.LastingGroup(t), "cluster")
 	g.Put(t, g.cluster, h.AKSVersion, h.ClusterBody())
 	g.kube = g.Admin(t, g.cluster)

@@ -1,0 +1,85 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/flux/sourcetest"
+	h "github.com/aksle-dev/aksle/test/harness"
+)
+
+// These differ from one run to the next, or are in our own words, so they need only be present.
+var varying = regexp.MustCompile(`(\.id|Id|At|Time|\.message|currentVersion)$`)
+
+// departures are the recorded values that we know we do not give, with the reason.
+var departures = []struct{ recording, path, reason string }{
+	{"", `^\.systemData`, "Azure leaves out who wrote the resource"},
+	{"^extension", `\.statuses$`, "we always say what was installed"},
+	{"^extension-create-01[2-6]", `\.(provisioningState|installState|errorInfo|creationTime|lastModifiedTime)$`, "recorded before the end, or with fields that no definition has"},
+	{"^flux", `\.statuses\[1\]\.statusConditions|\.errorMessage$`, "we give the cause in errorMessage, and have no condition for retrying"},
+	{"^sourcecontrol", `\.lastConfigApplied$`, "we give no time until something is applied"},
+	{"^sourcecontrol-create-007", `\.(messageLevel|configKind|createdDate|lastModifiedDate|operatorParams)$`, "the first preview is answered like the later versions"},
+}
+
+func departs(name, path string) bool {
+	return slices.ContainsFunc(departures, func(d struct{ recording, path, reason string }) bool {
+		return regexp.MustCompile(d.recording).MatchString(name) && regexp.MustCompile(d.path).MatchString(path)
+	})
+}
+
+func TestReplayedConfigurationsAnswerAsAzureDoes(t *testing.T) {
+	s := shared(t)
+	// Like the recorded repositories, this one has objects with no namespace, which cannot be applied.
+	const manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
+	repository := sourcetest.NewRepository(t, sourcetest.Files{"examples/helloWorld/a.yaml": manifest})
+	repository.Git("branch", "master")
+	local := regexp.MustCompile(`(https|git)://github\.com/[^"]*`)
+	url := repository.HTTP().URL
+	managed, connected := s.Cluster(t), s.ArcCluster(t)
+
+	replayed, equal, known := 0, 0, 0
+	for _, kind := range []string{"extension", "flux", "sourcecontrol"} {
+		for _, file := range h.Must(filepath.Glob(filepath.Join(os.Getenv("AKSLE_SHARED"), "azure/recordings", kind+"-create-*.json"))) {
+			name := strings.TrimSuffix(filepath.Base(file), ".json")
+			r := h.JSON("%s", local.ReplaceAllString(text(recording(t, name)), url))
+			recorded, version, cluster := arm.ID(r.Text("path")), r.Text("api_version"), managed
+			if strings.Contains(string(recorded), "connectedClusters") {
+				cluster = connected
+			}
+			id := cluster + recorded[len(recorded.Parent()):]
+			response, err := s.Change(t.Context(), http.MethodPut, s.URL(id, version), r["request"])
+			h.Check(t, err)
+			if !strings.HasSuffix(version, "preview") {
+				h.Equal(t, name+"'s status", response.Status, r.Int("status"))
+			}
+			got := leaves("", s.Get(t, id, version), map[string]string{})
+			s.Delete(t, id, version)
+			r.Default("final", r["response"])
+			want := leaves("", r["final"], map[string]string{})
+			for _, path := range slices.Sorted(maps.Keys(want)) {
+				switch {
+				case want[path] == "null": // Azure writes out what is unset, and we leave it out.
+				case got[path] == want[path] || varying.MatchString(path) && len(got[path]) > len(`""`):
+					equal++
+				case departs(name, path):
+					known++
+				default:
+					t.Errorf("%s%s: Azure has %s, we have %s", name, path, want[path], got[path])
+				}
+			}
+			replayed++
+		}
+	}
+	h.Equal(t, "recordings replayed", replayed, 31)
+	fmt.Printf("Flux, extension and source control creates replayed: %d, with %d values as in Azure and %d known departures\n", replayed, equal, known)
+}
