@@ -8,7 +8,7 @@ export PATH := $(AKSLE_TOOLS)/main/bin:$(PATH)
 # Suites that start clusters run one package at a time, and never from the test cache.
 TEST := go test -count=1 -p 1 -timeout 30m
 
-.PHONY: build demo test test-race test-clients conformance lint generate
+.PHONY: build demo test test-race test-clients test-nodes conformance lint generate
 
 build:
 	go build -o bin/aksle ./cmd/aksle
@@ -28,12 +28,17 @@ test-clients: build
 	.ci/install clients
 	$(TEST) -tags clients ./test/clients
 
+# Needs Linux and root. With BENCH=. it runs the benchmark instead.
+test-nodes: build
+	.ci/install nodes
+	AKSLE_STOCK_KUBELET=$(AKSLE_TOOLS)/kubelet/bin/kubelet $(TEST) -tags nodes ./test/nodes $(if $(BENCH),-run '^$$' -bench '$(BENCH)' -benchtime 5x)
+
 conformance: build
 	$(TEST) -tags conformance -v ./test/conformance
 
 lint:
 	.ci/install lint
-	go vet -tags clients,conformance ./...
+	go vet -tags clients,conformance,nodes ./...
 	golangci-lint run
 
 generate:

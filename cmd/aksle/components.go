@@ -24,7 +24,7 @@ var components = map[string]func() int{
 	controlplane.APIServer:         kubernetesComponent(newAPIServerCommand),
 	controlplane.ControllerManager: kubernetesComponent(controllermanager.NewControllerManagerCommand),
 	controlplane.Scheduler:         kubernetesComponent(func() *cobra.Command { return scheduler.NewSchedulerCommand() }),
-	nodes.Simulator:                func() int { return exitStatus(nodes.RunSimulator(context.Background(), os.Args[1])) },
+	nodes.Simulator:                func() int { return exitStatus(nodes.RunSimulator(context.Background(), os.Args[1:])) },
 }
 
 func exitStatus(err error) int {

@@ -21,13 +21,9 @@ import (
 	_ "github.com/gofrs/flock"
 	_ "github.com/google/go-containerregistry/pkg/v1/remote"
 	_ "github.com/johannesboyne/gofakes3"
-	_ "github.com/miekg/dns"
 	_ "github.com/minio/minio-go/v7"
 	_ "helm.sh/helm/v4/pkg/action"
-	_ "k8s.io/kubernetes/cmd/kube-proxy/app"
-	_ "k8s.io/kubernetes/cmd/kubelet/app"
 	_ "k8s.io/sample-apiserver/pkg/apis/wardle"
 	_ "pgregory.net/rapid"
 	_ "sigs.k8s.io/controller-runtime/pkg/client"
-	_ "sigs.k8s.io/kube-network-policies/pkg/networkpolicy"
 )

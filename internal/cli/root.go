@@ -44,7 +44,7 @@ func newRoot() *cobra.Command {
 	root.PersistentFlags().String("data-dir", "", "the server's data folder (default ~/.aksle, or AKSLE_DATA_DIR)")
 	root.AddCommand(
 		serveCommand(), envCommand(), loginCommand(), tokenCommand(),
-		clusterCommand(), connectCommand(), agentCommand(), principalCommand(), versionCommand(),
+		clusterCommand(), connectCommand(), agentCommand(), principalCommand(), imageCommand(), doctorCommand(), versionCommand(),
 	)
 	return root
 }

@@ -40,12 +40,34 @@ func (s size) Set(text string) error {
 	return nil
 }
 
+// nodeKind is the flag that chooses between simulated and real nodes.
+type nodeKind struct{ real *bool }
+
+func (k nodeKind) Type() string { return "simulated|real" }
+
+func (k nodeKind) String() string {
+	if k.real != nil && *k.real {
+		return "real"
+	}
+	return "simulated"
+}
+
+func (k nodeKind) Set(text string) error {
+	if *k.real = text == "real"; text != k.String() {
+		return errors.New("it must be simulated or real")
+	}
+	return nil
+}
+
 // addServerFlags adds the flags that shape a server, wherever it listens.
 func addServerFlags(flags *pflag.FlagSet, config *server.Config) {
 	flags.DurationVar(&config.MinOperationTime, "min-operation-time", 0, "make operations last at least this long, to meet their in-progress states")
 	flags.IntVar(&config.Spares, "spares", 1, "control planes to keep started for the next creates")
 	flags.Var(size{&config.Memory}, "memory", "the memory budget of the server and its clusters (default half of the machine's)")
 	flags.StringVar(&config.Extensions, "extensions", "", "a file that names the Helm chart of each cluster extension type")
+	flags.Var(nodeKind{&config.Nodes.Real}, "nodes", "the nodes of new clusters; real ones run containers, and need Linux and root")
+	flags.StringArrayVar(&config.Nodes.Kubelets, "kubelet", nil, "the `path` of a stock kubelet, whose version real nodes can then have; may be repeated")
+	flags.BoolVar(&config.Nodes.TrustClusterUsers, "trust-cluster-users", false, "allow real nodes beyond loopback, though a privileged pod is root on this machine")
 }
 
 func serveCommand() *cobra.Command {
@@ -59,7 +81,7 @@ func serveCommand() *cobra.Command {
 			ctx, fail := context.WithCancelCause(cmd.Context())
 			defer fail(nil)
 			err := server.Run(ctx, config, func(connection client.Connection) {
-				greet(cmd, connection)
+				greet(cmd, connection, config.Nodes.Real)
 				if demo {
 					if err := runDemo(cmd, connection, config.DataDir); err != nil {
 						fail(fmt.Errorf("the demo failed: %w", err))
@@ -95,14 +117,18 @@ func invocation(cmd *cobra.Command, command string) string {
 	return line
 }
 
-func greet(cmd *cobra.Command, connection client.Connection) {
+func greet(cmd *cobra.Command, connection client.Connection, realNodes bool) {
+	nodes := "Nodes are simulated: pods are scheduled and reported as running, but no container runs."
+	if realNodes {
+		nodes = "Linux nodes are real and share this machine's kernel: a privileged pod is root here. Windows nodes are simulated."
+	}
 	printf(cmd, `Aksle is ready at %s
-Nodes are simulated: pods are scheduled and reported as running, but no container runs.
+%s
 
 In another terminal:
   eval "$(%s)"    # points Terraform, az and the SDKs here
   %s login    # signs az in
-  %[3]s cluster create mine
+  %[4]s cluster create mine
 
-`, connection.Endpoint, invocation(cmd, "env"), quoteIfNeeded(os.Args[0]))
+`, connection.Endpoint, nodes, invocation(cmd, "env"), quoteIfNeeded(os.Args[0]))
 }

@@ -102,6 +102,11 @@ func (c *Client) Do(ctx context.Context, method, address string, body any, heade
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Set(name, value)
 	}
+	return c.SendRequest(request)
+}
+
+// SendRequest is Do for a request whose body is not JSON.
+func (c *Client) SendRequest(request *http.Request) (*Response, error) {
 	answer, err := c.HTTP.Do(request)
 	if err != nil {
 		return nil, c.explain(err)

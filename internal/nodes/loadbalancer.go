@@ -26,6 +26,10 @@ func serveLoadBalancers(ctx context.Context, client kubernetes.Interface, factor
 		}
 		service = service.DeepCopy()
 		service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address}}
+		if parsed, _ := netip.ParseAddr(address); parsed.IsLoopback() {
+			// Or kube-proxy would take that address of each node's for the Service.
+			service.Status.LoadBalancer.Ingress[0].IPMode = new(corev1.LoadBalancerIPModeProxy)
+		}
 		_, err = client.CoreV1().Services(service.Namespace).UpdateStatus(ctx, service, metav1.UpdateOptions{})
 		return err
 	})

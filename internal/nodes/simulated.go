@@ -72,6 +72,8 @@ func (*Simulated) CheckNetwork(Network) error { return nil }
 type simulatedFleet struct {
 	provider *Simulated
 	dir      string
+	// nodesOnly leaves load balancers and volumes to a fleet of real nodes.
+	nodesOnly bool
 
 	mu        sync.Mutex
 	client    kubernetes.Interface
@@ -89,10 +91,14 @@ func (f *simulatedFleet) Connect(_ context.Context, cluster Cluster) error {
 	if err := pki.WriteFile(kubeconfig, content); err != nil {
 		return err
 	}
+	args := []string{kubeconfig}
+	if f.nodesOnly {
+		args = append(args, nodesOnlyArgument)
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.client = cluster.Client
-	f.simulator = process.Start(process.Spec{Name: Simulator, Args: []string{kubeconfig}, Log: filepath.Join(f.dir, Simulator+".log")})
+	f.simulator = process.Start(process.Spec{Name: Simulator, Args: args, Log: filepath.Join(f.dir, Simulator+".log")})
 	return nil
 }
 
@@ -108,15 +114,19 @@ func (f *simulatedFleet) Ensure(ctx context.Context, nodes []Node) error {
 	client, _ := f.current()
 	marked := make([]Node, len(nodes))
 	for i, node := range nodes {
-		node.Labels = maps.Clone(node.Labels)
-		node.Labels[SimulatedLabel] = "true"
-		node.Info.ContainerRuntimeVersion = "simulated://kwok"
-		marked[i] = node
+		marked[i] = markSimulated(node)
 	}
 	if err := register(ctx, client, marked); err != nil {
 		return err
 	}
 	return awaitReady(ctx, client, marked)
+}
+
+func markSimulated(node Node) Node {
+	node.Labels = maps.Clone(node.Labels)
+	node.Labels[SimulatedLabel] = "true"
+	node.Info.ContainerRuntimeVersion = "simulated://kwok"
+	return node
 }
 
 func (f *simulatedFleet) Remove(ctx context.Context, names []string) error {

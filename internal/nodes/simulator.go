@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,14 +29,17 @@ import (
 // Simulator is the name under which the child that simulates a cluster's nodes is started.
 const Simulator = "aksle-simulator"
 
-const heartbeatInterval = 30 * time.Second
+const (
+	heartbeatInterval = 30 * time.Second
+	nodesOnlyArgument = "nodes-only"
+)
 
 //go:embed stages.yaml
 var stages string
 
-// RunSimulator plays kubelet and cloud for a cluster's simulated nodes until ctx ends.
-func RunSimulator(ctx context.Context, kubeconfig string) error {
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+// RunSimulator plays kubelet and cloud for a cluster's simulated nodes until ctx ends. The first argument is a kubeconfig.
+func RunSimulator(ctx context.Context, args []string) error {
+	config, err := clientcmd.BuildConfigFromFlags("", args[0])
 	if err != nil {
 		return err
 	}
@@ -46,8 +50,10 @@ func RunSimulator(ctx context.Context, kubeconfig string) error {
 	}
 	factory := informers.NewSharedInformerFactory(client, 0)
 	nodes := factory.Core().V1().Nodes().Lister()
-	serveLoadBalancers(ctx, client, factory, newStandInAddresses(factory.Core().V1().Services().Lister()).assign)
-	serveVolumes(ctx, client, factory, simulatedVolume)
+	if !slices.Contains(args, nodesOnlyArgument) {
+		serveLoadBalancers(ctx, client, factory, newStandInAddresses(factory.Core().V1().Services().Lister()).assign)
+		serveVolumes(ctx, client, factory, simulatedVolume, func(string) error { return nil })
+	}
 	factory.Start(ctx.Done())
 	if err := startKwok(ctx, client); err != nil {
 		return fmt.Errorf("start kwok: %w", err)

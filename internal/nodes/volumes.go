@@ -29,7 +29,7 @@ func simulatedVolume(driver, name string) (corev1.PersistentVolumeSource, error)
 func isOurDriver(driver string) bool { return driver == DiskDriver || driver == FileDriver }
 
 // serveVolumes does the work of Azure's CSI controllers: it makes, grows and deletes volumes.
-func serveVolumes(ctx context.Context, client kubernetes.Interface, factory informers.SharedInformerFactory, source volumeSource) {
+func serveVolumes(ctx context.Context, client kubernetes.Interface, factory informers.SharedInformerFactory, source volumeSource, discard func(name string) error) {
 	control(ctx, factory.Core().V1().PersistentVolumeClaims().Informer(), func(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 		switch driver := claim.Annotations[volume.AnnStorageProvisioner]; {
 		case !isOurDriver(driver) || claim.DeletionTimestamp != nil:
@@ -44,6 +44,9 @@ func serveVolumes(ctx context.Context, client kubernetes.Interface, factory info
 		if !isOurDriver(pv.Annotations[volume.AnnDynamicallyProvisioned]) || pv.Status.Phase != corev1.VolumeReleased ||
 			pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
 			return nil
+		}
+		if err := discard(pv.Name); err != nil {
+			return err
 		}
 		return client.CoreV1().PersistentVolumes().Delete(ctx, pv.Name, metav1.DeleteOptions{})
 	})

@@ -27,6 +27,8 @@ type Spec struct {
 	Env   []string   // the child inherits nothing else: the server's environment may hold secrets
 	Files []*os.File // descriptors 3 and up
 	Log   string     // the file that receives its output
+	// Launch, if set, starts the prepared command, perhaps in other namespaces.
+	Launch func(*exec.Cmd) error
 }
 
 // Child is a component that is restarted whenever it exits, until Stop.
@@ -91,7 +93,11 @@ func (c *Child) run(ctx context.Context) error {
 	if _, err := cmd.StdinPipe(); err != nil { // see ExitWithParent
 		return err
 	}
-	if err := cmd.Start(); err != nil {
+	launch := c.spec.Launch
+	if launch == nil {
+		launch = (*exec.Cmd).Start
+	}
+	if err := launch(cmd); err != nil {
 		return fmt.Errorf("start %s: %w", c.spec.Name, err)
 	}
 	c.set(cmd.Process.Pid, nil)

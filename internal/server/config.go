@@ -25,6 +25,7 @@ type Config struct {
 	Memory int64
 	// Extensions is the file that says which Helm chart each extension type installs.
 	Extensions string
+	Nodes      NodeConfig
 }
 
 // parseListen reads HOST:PORT, or a host alone, for which it returns -1 as the port.

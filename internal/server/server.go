@@ -49,6 +49,11 @@ type server struct {
 func Run(ctx context.Context, config Config, ready func(client.Connection)) (err error) {
 	s := &server{config: config}
 	s.config.Memory = cmp.Or(config.Memory, defaultMemory())
+	if config.Nodes.Real { // before anything listens
+		if err := config.checkExposure(); err != nil {
+			return err
+		}
+	}
 	if s.dir, err = openDataDir(config.DataDir); err != nil {
 		return err
 	}
@@ -156,17 +161,24 @@ func (s *server) wireClusters(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	realNodes, err := s.newRealNodes(ctx, simulated)
+	if err != nil {
+		return err
+	}
 	// On loopback, whoever uses a kubeconfig is on this machine, and may not have aksle on the PATH.
 	tokenCommand := "aksle"
 	if executable, err := os.Executable(); err == nil && s.listeners.host.IsLoopback() {
 		tokenCommand = executable
 	}
 	s.clusters = aks.New(aks.Config{
-		Repository: s.repository, Store: s.store, Directory: s.directory, Nodes: simulated,
+		Repository: s.repository, Store: s.store, Directory: s.directory, Nodes: simulated, RealNodes: realNodes, CreateReal: s.config.Nodes.Real,
 		Dir: s.dir.file(ClustersFolder), Tenant: s.directory.Tenant, Endpoint: s.listeners.endpoint,
 		ListenHost: s.listeners.host.String(), PrivateHost: s.listeners.privateHost.String(),
 		TokenCommand: tokenCommand, Spares: s.config.Spares, Memory: s.config.Memory,
 	})
+	if err := s.prepareRealNodes(realNodes); err != nil {
+		return err
+	}
 	if err := s.clusters.Sweep(); err != nil {
 		return fmt.Errorf("remove the folders of deleted clusters: %w", err)
 	}

@@ -1,0 +1,150 @@
+package machine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+
+	"github.com/prometheus/procfs"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/aksle-dev/aksle/internal/nodes/images"
+	"github.com/aksle-dev/aksle/internal/nodes/network"
+	"github.com/aksle-dev/aksle/internal/pki"
+)
+
+// Paths as the machine sees them.
+const (
+	configPath    = "/etc/kubernetes/"
+	imagesPath    = "/aksle/images"
+	linkedPath    = "/aksle/aksle"
+	stockPath     = "/aksle/kubelet"
+	trustPath     = "/aksle/trusted.pem"
+	runtimeSocket = "/run/containerd/containerd.sock"
+	runtimeReady  = "/run/aksle-runtime-ready"
+)
+
+// The files in Spec.Secrets, which is mounted at configPath.
+const (
+	planFile       = "plan.json"
+	bootIDFile     = "boot-id"
+	caFile         = "ca.pem"
+	containerdFile = "containerd.toml"
+	cniFile        = "cni/10-aksle.conflist"
+)
+
+const (
+	trustVariable = "SSL_CERT_FILE"
+	evictionBytes = 100 << 20
+)
+
+type object = map[string]any
+
+func (m *Machine) writeConfiguration(authority pki.Pair) (failure error) {
+	p := m.plan
+	write := func(name string, content []byte, err error) {
+		path := filepath.Join(p.Secrets, name)
+		failure = errors.Join(failure, err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600))
+	}
+	for name, value := range map[string]any{planFile: p, cniFile: p.cni(), Kubelet + ".json": p.kubelet(), Proxy + ".json": p.proxy()} {
+		content, err := json.Marshal(value)
+		write(name, content, err)
+	}
+	for name, text := range map[string]string{bootIDFile: m.BootID + "\n", caFile: authority.Cert, containerdFile: p.containerd()} {
+		write(name, []byte(text), nil)
+	}
+	node := pki.Subject{Name: "system:node:" + p.Name, Groups: []string{"system:nodes"}, Hosts: []string{p.Name, p.Address.String()}}
+	for name, subject := range map[string]pki.Subject{Kubelet: node, Proxy: {Name: "system:kube-proxy"}} {
+		pair, err := authority.Issue(subject)
+		write(name+".pem", pair.PEM(), err)
+		content, err := kubeconfig(configPath + name + ".pem")
+		write(name+".kubeconfig", content, err)
+	}
+	return failure
+}
+
+func kubeconfig(credentials string) ([]byte, error) {
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters: map[string]*clientcmdapi.Cluster{"local": {
+			Server: "https://" + network.GatewayAddress.String(), TLSServerName: "kubernetes", CertificateAuthority: configPath + caFile,
+		}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"local": {ClientCertificate: credentials, ClientKey: credentials}},
+		Contexts:       map[string]*clientcmdapi.Context{"local": {Cluster: "local", AuthInfo: "local"}},
+		CurrentContext: "local",
+	})
+}
+
+func (p plan) containerd() string {
+	return fmt.Sprintf(`version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = %q
+restrict_oom_score_adj = true
+disable_apparmor = true
+[plugins."io.containerd.grpc.v1.cri".containerd]
+snapshotter = %q
+[plugins."io.containerd.grpc.v1.cri".cni]
+bin_dir = %q
+conf_dir = %q
+`, images.Sandbox, p.Snapshotter, p.Plugins, filepath.Dir(configPath+cniFile))
+}
+
+// cni links each pod to its node alone, so that all of its traffic is routed, and passes the node's firewall.
+func (p plan) cni() object {
+	return object{"cniVersion": "0.4.0", "name": "aksle", "plugins": []object{
+		{"type": "ptp", "ipam": object{
+			"type": "host-local", "dataDir": "/run/cni", "routes": []object{{"dst": "0.0.0.0/0"}},
+			"ranges": [][]object{{{"subnet": p.Pods.Subnet(), "rangeStart": p.Pods.First, "rangeEnd": p.Pods.Last, "gateway": p.Pods.Gateway}}},
+		}},
+		{"type": "portmap", "capabilities": object{"portMappings": true}},
+	}}
+}
+
+func (p plan) kubelet() object {
+	return object{
+		"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration",
+		"providerID": p.ProviderID, "containerRuntimeEndpoint": "unix://" + runtimeSocket, "healthzPort": 0,
+		"tlsCertFile": configPath + Kubelet + ".pem", "tlsPrivateKeyFile": configPath + Kubelet + ".pem",
+		// Of the certificates that the authority signs, only the API server's is authorised.
+		"authentication": object{"anonymous": object{"enabled": false}, "webhook": object{"enabled": false}, "x509": object{"clientCAFile": configPath + caFile}},
+		"authorization":  object{"mode": "Webhook"},
+		"clusterDNS":     []netip.Addr{p.DNS}, "clusterDomain": "cluster.local",
+		"maxPods": p.Allocatable.Pods().Value(), "kubeReserved": p.reserved(), "serializeImagePulls": false,
+		"volumePluginDir": "/var/lib/kubelet/volume-plugins",
+
+		// The host's swap, disk and cgroup version are not ours to choose.
+		"cgroupDriver": "cgroupfs", "failCgroupV1": false, "failSwapOn": false, "oomScoreAdj": 0,
+		"imageGCHighThresholdPercent": 100, "evictionHard": object{"memory.available": fmt.Sprint(evictionBytes)},
+	}
+}
+
+// reserved is what the host has beyond the machine's size. A kubelet takes the whole host for its capacity.
+func (p plan) reserved() object {
+	var milliCPU, memory int64
+	if proc, err := procfs.NewDefaultFS(); err == nil {
+		if stat, err := proc.Stat(); err == nil {
+			milliCPU = 1000 * int64(len(stat.CPU))
+		}
+		if info, err := proc.Meminfo(); err == nil && info.MemTotalBytes != nil {
+			memory = int64(*info.MemTotalBytes) - evictionBytes
+		}
+	}
+	return object{
+		"cpu":    fmt.Sprintf("%dm", max(milliCPU-p.Allocatable.Cpu().MilliValue(), 0)),
+		"memory": fmt.Sprint(max(memory-p.Allocatable.Memory().Value(), 0)),
+	}
+}
+
+func (p plan) proxy() object {
+	return object{
+		"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration",
+		"mode": "iptables", "hostnameOverride": p.Name, "oomScoreAdj": 0,
+		"clientConnection": object{"kubeconfig": configPath + Proxy + ".kubeconfig"},
+		"iptables":         object{"minSyncPeriod": "100ms"},
+		// Zero leaves the host's settings alone.
+		"conntrack": object{"maxPerCore": 0, "tcpEstablishedTimeout": "0s", "tcpCloseWaitTimeout": "0s"},
+	}
+}

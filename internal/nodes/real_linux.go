@@ -1,0 +1,94 @@
+package nodes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/aksle-dev/aksle/internal/nodes/machine"
+	"github.com/aksle-dev/aksle/internal/nodes/network"
+	"github.com/aksle-dev/aksle/internal/nodes/policy"
+)
+
+// The folders of real nodes, within their cluster's.
+const (
+	machinesFolder = "nodes"
+	volumesFolder  = "volumes"
+	secretsFolder  = "run/nodes"
+)
+
+// Open implements Provider.
+func (r *Real) Open(dir string) Fleet { return &realFleet{provider: r, dir: dir} }
+
+// Destroy implements Provider.
+func (*Real) Destroy(dir string) (err error) {
+	for _, name := range foldersIn(filepath.Join(dir, machinesFolder)) {
+		err = errors.Join(err, machine.Release(filepath.Join(dir, machinesFolder, name)))
+	}
+	return err
+}
+
+// Sweep removes what a killed server's nodes have left on the host. Dir holds a folder for each cluster, and none runs.
+func (r *Real) Sweep(dir string) (err error) {
+	for _, name := range foldersIn(dir) {
+		err = errors.Join(err, r.Destroy(filepath.Join(dir, name)))
+	}
+	return err
+}
+
+func foldersIn(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir) // it is made with the first of them
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// CheckNetwork implements Provider.
+func (r *Real) CheckNetwork(wanted Network) error {
+	for _, prefix := range wanted.Ranges {
+		if !prefix.Addr().Is4() {
+			return fmt.Errorf("they have only IPv4, and %s is not", prefix)
+		}
+		if prefix.Contains(network.GatewayAddress) {
+			return fmt.Errorf("%s holds %s, which is their gateway", prefix, network.GatewayAddress)
+		}
+	}
+	if !wanted.Policies || r.enforces.Load() {
+		return nil
+	}
+	namespace, err := network.NewNamespace()
+	if err == nil {
+		defer namespace.Close()
+		err = namespace.SetRules(policy.Cluster{}.Rules(""))
+	}
+	if err != nil {
+		return fmt.Errorf("this kernel cannot enforce a network policy: %w", err)
+	}
+	r.enforces.Store(true)
+	return nil
+}
+
+// LoadImages gives the images in a Docker or OCI archive to all nodes, present and future, and returns their names.
+func (r *Real) LoadImages(ctx context.Context, archive io.Reader) ([]string, error) {
+	r.loading.Lock()
+	defer r.loading.Unlock()
+	return r.images.Add(archive, func(path string) error {
+		var running []*machine.Machine
+		for m := range r.machines.Range {
+			running = append(running, m.(*machine.Machine))
+		}
+		return each(ctx, running, func(ctx context.Context, m *machine.Machine) error {
+			err := m.Import(ctx, path)
+			if _, runs := r.machines.Load(m); !runs {
+				return nil // it was stopped meanwhile, and imports all archives if it boots again
+			}
+			return err
+		})
+	})
+}

@@ -1,0 +1,166 @@
+package nodes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
+	discoveryapply "k8s.io/client-go/applyconfigurations/discovery/v1"
+	"k8s.io/client-go/informers"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	discoverylisters "k8s.io/client-go/listers/discovery/v1"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/aksle-dev/aksle/internal/nodes/clusterdns"
+	"github.com/aksle-dev/aksle/internal/nodes/machine"
+	"github.com/aksle-dev/aksle/internal/nodes/network"
+)
+
+const (
+	apiServerPort = 443
+	dnsPort       = 53
+	dnsService    = "kube-dns"
+)
+
+var dnsLabels = map[string]string{"k8s-app": dnsService}
+
+// site is a cluster's real nodes with all that surrounds them: network, DNS, load balancers and volumes.
+// Apart from the nodes, it runs in the server.
+type site struct {
+	provider *Real
+	dir      string
+	cluster  Cluster
+	network  Network
+
+	ctx      context.Context
+	cancel   context.CancelFunc
+	gateway  *network.Gateway
+	factory  informers.SharedInformerFactory
+	services corelisters.ServiceLister
+	slices   discoverylisters.EndpointSliceLister
+	balancer *balancer
+	windows  *simulatedFleet
+
+	mu      sync.Mutex
+	members map[string]*member
+}
+
+func openSite(ctx context.Context, provider *Real, dir string, cluster Cluster, wanted Network) (*site, error) {
+	gateway, err := network.NewGateway()
+	if err != nil {
+		return nil, err
+	}
+	factory := informers.NewSharedInformerFactory(cluster.Client, 0)
+	s := &site{
+		provider: provider, dir: dir, cluster: cluster, network: wanted, gateway: gateway, factory: factory,
+		services: factory.Core().V1().Services().Lister(), slices: factory.Discovery().V1().EndpointSlices().Lister(),
+		windows: &simulatedFleet{provider: provider.simulated, dir: dir, nodesOnly: true}, members: map[string]*member{},
+	}
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.balancer = serveBalancer(s)
+	serveVolumes(s.ctx, cluster.Client, factory, s.makeVolume, s.removeVolume)
+	if wanted.Policies {
+		s.enforcePolicies()
+	}
+	factory.Start(s.ctx.Done())
+	if err = errors.Join(gateway.Reserve(wanted.Ranges...), s.serveAtGateway()); err == nil {
+		// A control plane that has just started makes its namespaces and address ranges in the background.
+		err = retry.OnError(wait.Backoff{Steps: 200, Duration: 50 * time.Millisecond}, func(error) bool { return ctx.Err() == nil }, func() error { return s.announce(ctx) })
+	}
+	if err == nil {
+		factory.WaitForCacheSync(ctx.Done())
+		err = ctx.Err()
+	}
+	if err != nil {
+		s.close()
+		return nil, fmt.Errorf("set up the network of real nodes: %w", err)
+	}
+	return s, nil
+}
+
+func (s *site) serveAtGateway() error {
+	api, apiErr := s.gateway.Listen(apiServerPort)
+	streams, streamErr := s.gateway.Listen(dnsPort)
+	datagrams, datagramErr := s.gateway.ListenPacket(dnsPort)
+	if err := errors.Join(apiErr, streamErr, datagramErr); err != nil {
+		return err
+	}
+	go network.RelayStreams(api, func(net.Conn) (net.Conn, error) { return net.Dial("tcp", s.cluster.Address) })
+	(&clusterdns.Server{Services: s.services, Slices: s.slices, Forward: clusterdns.AskHost}).Serve(datagrams, streams)
+	return nil
+}
+
+// announce leads the Services of the API server and of DNS to the gateway.
+func (s *site) announce(ctx context.Context) error {
+	client, options := s.cluster.Client, metav1.ApplyOptions{FieldManager: "aksle", Force: true}
+	slice := func(namespace, name string) *discoveryapply.EndpointSliceApplyConfiguration {
+		return discoveryapply.EndpointSlice(name, namespace).WithAddressType(discoveryv1.AddressTypeIPv4).
+			WithLabels(map[string]string{discoveryv1.LabelServiceName: name, discoveryv1.LabelManagedBy: "aksle.dev"}).
+			WithEndpoints(discoveryapply.Endpoint().WithAddresses(network.GatewayAddress.String()).WithConditions(discoveryapply.EndpointConditions().WithReady(true)))
+	}
+	api := slice(metav1.NamespaceDefault, "kubernetes").WithPorts(discoveryapply.EndpointPort().WithName("https").WithPort(apiServerPort))
+	dns, spec := slice(metav1.NamespaceSystem, dnsService), corev1apply.ServiceSpec().WithClusterIP(s.network.DNS.String())
+	for _, port := range dnsPorts {
+		dns.WithPorts(discoveryapply.EndpointPort().WithName(port.Name).WithProtocol(port.Protocol).WithPort(dnsPort))
+		spec.WithPorts(corev1apply.ServicePort().WithName(port.Name).WithProtocol(port.Protocol).WithPort(dnsPort))
+	}
+	_, err := client.CoreV1().Services(metav1.NamespaceSystem).Apply(ctx, corev1apply.Service(dnsService, metav1.NamespaceSystem).WithLabels(dnsLabels).WithSpec(spec), options)
+	for _, slice := range []*discoveryapply.EndpointSliceApplyConfiguration{api, dns} {
+		if err == nil {
+			_, err = client.DiscoveryV1().EndpointSlices(*slice.Namespace).Apply(ctx, slice, options)
+		}
+	}
+	return err
+}
+
+var dnsPorts = []corev1.ContainerPort{
+	{Name: "dns", Protocol: corev1.ProtocolUDP, ContainerPort: dnsPort},
+	{Name: "dns-tcp", Protocol: corev1.ProtocolTCP, ContainerPort: dnsPort},
+}
+
+// makeVolume gives a claim a folder that all of the cluster's nodes see.
+func (s *site) makeVolume(_, name string) (corev1.PersistentVolumeSource, error) {
+	path := filepath.Join(s.dir, volumesFolder, name)
+	// The kubelet does not apply fsGroup to such a volume, so any user may write. The folders above keep the host's users out.
+	err := errors.Join(os.MkdirAll(path, 0o755), os.Chmod(path, 0o777))
+	return corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: filepath.Join(machine.VolumesPath, name)}}, err
+}
+
+func (s *site) removeVolume(name string) error {
+	return os.RemoveAll(filepath.Join(s.dir, volumesFolder, name))
+}
+
+func (s *site) allMembers() []*member {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.members))
+}
+
+func (s *site) close() {
+	s.cancel()
+	var halts sync.WaitGroup
+	for _, m := range s.allMembers() {
+		halts.Go(func() {
+			if err := s.halt(m.Name); err != nil {
+				slog.Warn("could not clean up after a node", "node", m.Name, "cause", err)
+			}
+		})
+	}
+	halts.Wait()
+	s.windows.Stop()
+	s.balancer.closeUnwanted()
+	s.gateway.Close()
+}
