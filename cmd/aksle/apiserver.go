@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/client-go/rest"
 	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
@@ -17,9 +19,15 @@ import (
 
 const inheritedSocket = 3
 
-// newAPIServerCommand is the stock API server, with two options that have no flag.
+// newAPIServerCommand is the stock API server, with one more admission plugin, and two options that have no flag.
 func newAPIServerCommand() *cobra.Command {
 	o := options.NewServerRunOptions()
+	const quotaPlugin = "AksleStoreQuota"
+	plugins := o.Admission.GenericAdmission
+	plugins.Plugins.Register(quotaPlugin, func(io.Reader) (admission.Interface, error) {
+		return controlplane.StoreQuota{Link: os.Getenv(controlplane.RefusalVariable)}, nil
+	})
+	plugins.RecommendedPluginOrder = append([]string{quotaPlugin}, plugins.RecommendedPluginOrder...)
 	command := &cobra.Command{
 		Use: controlplane.APIServer,
 		RunE: func(*cobra.Command, []string) error {

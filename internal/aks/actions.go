@@ -25,6 +25,7 @@ func (s *Service) clusterActions() []resource.Action {
 		{Method: post, Path: "accessProfiles/*/listCredential", Summary: "Returns a role's kubeconfig.", Read: s.readAccessProfile},
 		{Method: get, Path: "upgradeProfiles/default", Summary: "Lists the versions that the cluster can be upgraded to.", Read: s.readClusterUpgrades},
 		{Method: get, Path: "availableAgentPoolVersions", Summary: "Lists the versions that the cluster's pools can have.", Read: s.readPoolVersions},
+		{Method: get, Path: "componentLogs", Permission: "componentLogs/action", Summary: "Returns the components' logs. This action is Aksle's own.", OnHolder: true, Read: s.readLogs},
 		{Method: post, Path: "rotateClusterCertificates", Summary: "Replaces the cluster's authorities, credentials and service-account key.",
 			State: "RotatingClusterCertificates", Write: clusterAction(rotateCertificates)},
 		{Method: post, Path: "rotateServiceAccountSigningKeys", Summary: "Replaces the service-account key; tokens of the old one stop working.", Since: "2022-01-02",

@@ -98,7 +98,7 @@ func (s *Service) newPlane(w *resource.Write, shape controlplane.Shape) (*cluste
 	if err := s.host.checkRoom(w.Tx.View, w.ID); err != nil {
 		return nil, err
 	}
-	if spare := takeSpare(w.Tx, shape, s.CreateReal); spare != nil {
+	if spare := s.spares.take(w.Tx, shape); spare != nil {
 		w.New.Holder = spare.Holder
 		return resource.PrivateOf[clusterState](spare), nil
 	}

@@ -211,7 +211,7 @@ func (h *host) keepBudget(ctx context.Context) {
 	}, time.Second)
 }
 
-func (h *host) measure() {
+func (h *host) awake() map[*slot]*instance {
 	awake := map[*slot]*instance{}
 	h.locked(func() {
 		for _, s := range h.slots {
@@ -220,10 +220,14 @@ func (h *host) measure() {
 			}
 		}
 	})
+	return awake
+}
+
+func (h *host) measure() {
 	// All processes share the executable's pages, so those are counted once, with the server.
 	own := process.Resident(os.Getpid())
 	h.locked(func() { h.own = own })
-	for s, live := range awake {
+	for s, live := range h.awake() {
 		var used int64
 		for _, pid := range append(live.plane.PIDs(), live.fleet.PIDs()...) {
 			used += process.Private(pid)
@@ -251,9 +255,9 @@ func (h *host) wakeDue(ctx context.Context) {
 	}
 }
 
-// Counts says how many control planes this server holds, by what they are doing.
-func (s *Service) Counts() (awake, asleep, halted, spares int) {
-	view := s.Repository.Current()
+// Counts says how many of this server's clusters are "awake", "asleep" and "stopped", and how many a "spare" is ready for.
+func (s *Service) Counts() map[string]int64 {
+	counts, view := map[string]int64{}, s.Repository.Current()
 	s.host.mu.Lock()
 	defer s.host.mu.Unlock()
 	for _, record := range s.held(view, ClusterType, spareType) {
@@ -262,15 +266,15 @@ func (s *Service) Counts() (awake, asleep, halted, spares int) {
 		switch live := slot != nil && slot.live != nil; {
 		case record.Is(spareType):
 			if live && state.Furnished && !record.Deleting {
-				spares++
+				counts["spare"]++
 			}
 		case state.Stopped:
-			halted++
+			counts["stopped"]++
 		case live:
-			awake++
+			counts["awake"]++
 		default:
-			asleep++
+			counts["asleep"]++
 		}
 	}
-	return awake, asleep, halted, spares
+	return counts
 }

@@ -10,7 +10,10 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/resource"
@@ -33,8 +36,9 @@ type frontPort struct {
 	cluster  arm.ID
 	address  string
 	listener net.Listener
-	callers  map[net.Conn]bool // guarded by frontPorts.mu
-	excused  sync.Once
+	// callers maps each to the server that it has been passed to, if any yet. It is guarded by frontPorts.mu.
+	callers map[net.Conn]string
+	excused sync.Once
 }
 
 func newFrontPorts(service *Service) *frontPorts {
@@ -43,9 +47,9 @@ func newFrontPorts(service *Service) *frontPorts {
 	return f
 }
 
-// OpenPorts opens every cluster's port, and from then on follows the records. A port that something else
+// OpenPorts opens every cluster's port, and follows the records until ctx ends. A port that something else
 // holds is tried again until it is free.
-func (s *Service) OpenPorts() {
+func (s *Service) OpenPorts(ctx context.Context) {
 	s.Repository.Subscribe(func(old, updated *resource.Record) {
 		// A failure here is met again, and reported, by the cluster's reconciler or by serve.
 		if updated.Is(ClusterType) {
@@ -55,6 +59,7 @@ func (s *Service) OpenPorts() {
 		}
 	})
 	s.ports.openAll()
+	go s.ports.serve(ctx)
 }
 
 func (f *frontPorts) openAll() {
@@ -82,7 +87,8 @@ func (f *frontPorts) serve(ctx context.Context) {
 	}
 }
 
-// open makes a cluster's port as its record says, and cuts off the callers that it no longer admits.
+// open makes a cluster's port as its record says, and cuts off the callers that it no longer admits,
+// or whose server has lost the cluster.
 func (f *frontPorts) open(id arm.ID) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -92,8 +98,8 @@ func (f *frontPorts) open(id arm.ID) error {
 	}
 	port := f.ports[id.Key()]
 	if port != nil && port.address == address {
-		for caller := range port.callers {
-			if !f.admits(port, cluster, caller.RemoteAddr()) {
+		for caller, holder := range port.callers {
+			if holder != "" && holder != cluster.Holder || !f.admits(port, cluster, caller.RemoteAddr()) {
 				_ = caller.Close()
 			}
 		}
@@ -105,11 +111,11 @@ func (f *frontPorts) open(id arm.ID) error {
 	if address == "" {
 		return nil
 	}
-	listener, err := net.Listen("tcp", address)
+	listener, err := f.listen(address)
 	if err != nil {
 		return fmt.Errorf("open the cluster's port: %w", err)
 	}
-	port = &frontPort{cluster: id, address: address, listener: listener, callers: map[net.Conn]bool{}}
+	port = &frontPort{cluster: id, address: address, listener: listener, callers: map[net.Conn]string{}}
 	f.ports[id.Key()] = port
 	go f.accept(port)
 	return nil
@@ -155,7 +161,28 @@ func (f *frontPorts) pass(port *frontPort, caller net.Conn) {
 		defer f.mu.Unlock()
 		delete(port.callers, caller)
 	}()
-	f.service.connect(f.ctx, port.cluster, caller)
+	target, holder, err := f.reach(port.cluster)
+	if err != nil {
+		if !errors.Is(err, ErrNotRunning) && f.ctx.Err() == nil {
+			slog.Warn("could not reach a cluster", "id", port.cluster, "cause", err)
+		}
+		return
+	}
+	f.mu.Lock()
+	port.callers[caller] = holder
+	f.mu.Unlock()
+	tunnel.Splice(caller, target)
+}
+
+// listen lets replicas on one machine share a port.
+func (f *frontPorts) listen(address string) (net.Listener, error) {
+	var config net.ListenConfig
+	if f.service.Store.Shared() {
+		config.Control = func(_, _ string, socket syscall.RawConn) (err error) {
+			return errors.Join(socket.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) }), err)
+		}
+	}
+	return config.Listen(f.ctx, "tcp", address)
 }
 
 // track remembers a caller that the cluster admits.
@@ -166,28 +193,66 @@ func (f *frontPorts) track(port *frontPort, caller net.Conn) bool {
 	if cluster == nil || !f.admits(port, cluster, caller.RemoteAddr()) {
 		return false
 	}
-	port.callers[caller] = true
+	port.callers[caller] = ""
 	return true
 }
 
-// connect passes a caller to a cluster's API server, which it wakes and keeps awake. The caller only waits.
-func (s *Service) connect(ctx context.Context, cluster arm.ID, caller net.Conn) {
-	live, release, err := s.host.use(ctx, cluster, forWork)
-	if err != nil {
-		if !errors.Is(err, ErrNotRunning) && ctx.Err() == nil {
-			slog.Warn("could not wake a cluster", "id", cluster, "cause", err)
+// failoverWait is how long a caller waits for another replica to take a cluster over.
+const failoverWait = 30 * time.Second
+
+// reach connects to a cluster's API server, here or through its holder, which it returns. The caller only waits.
+func (f *frontPorts) reach(id arm.ID) (net.Conn, string, error) {
+	s := f.service
+	for deadline := time.Now().Add(failoverWait); ; {
+		cluster := s.Repository.Current().Get(id)
+		if cluster == nil || cluster.Deleting || clusterOf(cluster).Stopped {
+			return nil, "", ErrNotRunning
 		}
-		return
-	}
-	defer release()
-	if target, err := net.Dial("tcp", live.plane.Address()); err == nil {
-		tunnel.Splice(caller, target)
+		// An attempt ends when the cluster changes hands.
+		attempt, cancel := context.WithCancel(f.ctx)
+		go func() {
+			_, _ = s.Repository.Await(attempt, func(view *resource.View) bool { now := view.Get(id); return now == nil || now.Holder != cluster.Holder })
+			cancel()
+		}()
+		dial := s.DialPeer
+		if cluster.Holder == s.Repository.Self() {
+			dial = s.Open
+		}
+		target, err := dial(attempt, id)
+		cancel()
+		if err == nil || arm.AsError(err) != nil || f.ctx.Err() != nil || time.Now().After(deadline) {
+			return target, cluster.Holder, err
+		}
+		time.Sleep(100 * time.Millisecond)
 	}
 }
 
+// Open connects to the API server of a cluster that this server holds. It wakes the cluster, and keeps it awake until Close.
+func (s *Service) Open(ctx context.Context, cluster arm.ID) (net.Conn, error) {
+	live, release, err := s.host.use(ctx, cluster, forWork)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := net.Dial("tcp", live.plane.Address())
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return &wakingConn{conn, sync.OnceFunc(release)}, nil
+}
+
+type wakingConn struct {
+	net.Conn
+	release func()
+}
+
+func (c *wakingConn) Close() error {
+	c.release()
+	return c.Conn.Close()
+}
+
 func (f *frontPorts) admits(port *frontPort, cluster *resource.Record, caller net.Addr) bool {
-	listening, _ := netip.ParseAddr(f.service.ListenHost)
-	admitted, excused := authorized(properties(cluster).Texts(rangesPath), caller.(*net.TCPAddr).AddrPort().Addr().Unmap(), listening.IsLoopback())
+	admitted, excused := authorized(properties(cluster).Texts(rangesPath), caller.(*net.TCPAddr).AddrPort().Addr().Unmap(), f.service.LoopbackOnly)
 	if excused {
 		port.excused.Do(func() {
 			slog.Warn("authorizedIPRanges is not enforced: the server listens only on loopback, which no range covers", "id", cluster.ID)

@@ -1,6 +1,7 @@
 package aks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -185,7 +186,11 @@ func (h *host) apply(ctx context.Context, s *slot, record *resource.Record, adop
 		}
 	}
 	live, p, boot := s.live, properties(record), clusterOf(record).Boot
-	hosts := slices.DeleteFunc([]string{h.service.hostOf(record), p.Text("fqdn"), p.Text("privateFQDN")}, func(host string) bool { return host == "" })
+	hosts := []string{h.service.hostOf(record), p.Text("fqdn"), p.Text("privateFQDN")}
+	for _, member := range h.service.Repository.Current().List(resource.MemberType, "") {
+		hosts = append(hosts, resource.Peek[resource.Member](member).Host) // a kubeconfig names the replica that gave it out
+	}
+	hosts = slices.DeleteFunc(hosts, func(host string) bool { return host == "" })
 	started, err := live.plane.Apply(ctx, controlplane.Config{Boot: boot, Hosts: hosts, LocalAccounts: !p.Bool("disableLocalAccounts")})
 	if err != nil {
 		return err
@@ -227,6 +232,10 @@ func (h *host) open(s *slot, record *resource.Record) error {
 	}
 	plane, err := controlplane.Open(h.dir(s.plane),
 		func(ctx context.Context) (store.Tenant, error) {
+			// A server that was paused must not take etcd access from the one that took over meanwhile.
+			if _, err := service.Repository.Read(ctx); err != nil || h.runnable(s.owner) == nil {
+				return store.Tenant{}, cmp.Or(err, ErrNotRunning)
+			}
 			return service.Store.OpenTenant(ctx, s.plane, service.Repository.Self())
 		},
 		controlplane.Callbacks{

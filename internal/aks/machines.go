@@ -2,6 +2,7 @@ package aks
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -88,6 +89,11 @@ func (p *poolState) leavingFirst(members []int, size string) []int {
 
 // grow adds machines, each in the zone that has the fewest that will stay.
 func (p *poolState) grow(size string, zones []string, count int, add func(*machine) error) error {
+	if len(zones) > 0 {
+		if zones = slices.DeleteFunc(zones, func(zone string) bool { return slices.Contains(p.DownZones, zone) }); len(zones) == 0 {
+			return arm.Errorf(http.StatusOK, "ZonalAllocationFailed", "No node can be added: all of the pool's zones, %v, are down.", p.DownZones)
+		}
+	}
 	inZone := map[string]int{}
 	for _, m := range p.Machines {
 		if m.Build == p.Build {

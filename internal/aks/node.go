@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -170,13 +171,14 @@ func labelValue(name string) string {
 	return strings.Trim(value[:min(len(value), validation.LabelValueMaxLength)], "-_.")
 }
 
-// describeNodes describes those of a pool's machines that leave in one of the given ways, or stay.
-func describeNodes(cluster, pool *resource.Record, departures ...departure) (described []nodes.Node) {
-	for _, m := range poolOf(pool).Machines {
-		for _, wanted := range departures {
-			if m.Leaving == wanted {
-				described = append(described, describeNode(cluster, pool, m))
-			}
+// describeNodes describes those of a pool's machines that stay.
+func describeNodes(cluster, pool *resource.Record) (described []nodes.Node) {
+	state := poolOf(pool)
+	for _, m := range state.Machines {
+		if m.Leaving == staying {
+			node := describeNode(cluster, pool, m)
+			node.Down = m.Deallocated || slices.Contains(state.DownZones, m.Zone)
+			described = append(described, node)
 		}
 	}
 	return described

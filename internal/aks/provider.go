@@ -3,8 +3,10 @@ package aks
 
 import (
 	"context"
+	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -51,6 +53,12 @@ type Config struct {
 	Spares int
 	// Memory is the budget, in bytes, of the server and its children.
 	Memory int64
+	// ClusterQuota is how many bytes one cluster may hold in the store.
+	ClusterQuota int64
+	// DialPeer connects to a cluster through the other replica that holds it.
+	DialPeer func(ctx context.Context, cluster arm.ID) (net.Conn, error)
+	// LoopbackOnly says that no other machine can reach the server.
+	LoopbackOnly bool
 
 	// WhileAwake, if set, runs beside each cluster that this server runs. Its context ends when the cluster's
 	// control plane sleeps, stops or restarts. Its connections do not keep the cluster awake.
@@ -74,11 +82,13 @@ func New(config Config) *Service {
 	return s
 }
 
-// Run keeps front ports, spares and the memory budget until ctx ends.
+// Run keeps spares, the memory budget and the clusters' quotas until ctx ends.
 func (s *Service) Run(ctx context.Context) {
-	go s.spares.keep(ctx)
-	go s.host.keepBudget(ctx)
-	s.ports.serve(ctx)
+	var keepers sync.WaitGroup
+	for _, keep := range []func(context.Context){s.spares.keep, s.host.keepBudget, s.host.keepQuotas} {
+		keepers.Go(func() { keep(ctx) })
+	}
+	keepers.Wait()
 }
 
 // Close stops all clusters' processes.
@@ -92,6 +102,9 @@ func (s *Service) Provider() resource.Provider {
 			Fields: clusterFields, Pace: resource.Background, Patch: resource.PatchTags, ETagAt: "eTag", Support: clusterSupport,
 			Join: joinPools, Present: presentCluster, Admit: s.admitCluster, Actions: s.clusterActions(),
 			Reconcile: s.reconcileCluster, Finalize: s.finalizeCluster,
+			Abandon: func(tx *resource.Tx, cluster *resource.Record, cause *arm.Error) {
+				endPoolOperations(tx, cluster, resource.Failed, cause)
+			},
 		},
 		{
 			Name: poolType, SpellID: spellID, Fields: poolFields, Pace: resource.Background, ETagAt: "properties.eTag", Support: poolSupport,

@@ -28,18 +28,7 @@ func (s *Service) reconcileCluster(ctx context.Context, w *resource.Work) error 
 	case w.Record.Operation == "":
 		return s.resume(ctx, w)
 	}
-	err := s.operate(ctx, w)
-	w.OnFailure = func(tx *resource.Tx, cluster *resource.Record) {
-		cause := arm.AsError(err)
-		if cause == nil {
-			cause = arm.Errorf(http.StatusInternalServerError, "InternalOperationError", "The cluster's operation failed: %v.", err)
-		}
-		endPoolOperations(tx, cluster, resource.Failed, cause)
-	}
-	if cause, ok := errors.AsType[nodes.StartError](err); ok {
-		return arm.Errorf(http.StatusInternalServerError, "NodeStartFailed", "A node did not start: %v", cause)
-	}
-	return err
+	return s.operate(ctx, w)
 }
 
 // operate does a cluster's own part of an operation, and waits for its pools' parts.
@@ -97,7 +86,7 @@ func (s *Service) settleControlPlane(ctx context.Context, w *resource.Work, live
 	// Nodes show settings of their cluster's, and real ones do not outlive a stop.
 	for _, pool := range s.Repository.Current().List(poolType, w.Record.ID) {
 		if pool.Operation == "" && !hasBackgroundWork(pool, clusterOf(w.Record)) {
-			if err := live.fleet.Ensure(ctx, describeNodes(w.Record, pool, staying)); err != nil {
+			if err := live.fleet.Ensure(ctx, describeNodes(w.Record, pool)); err != nil {
 				return asStartFailure(err)
 			}
 		}

@@ -109,7 +109,7 @@ func (s *Service) converge(ctx context.Context, w *resource.Work, live *instance
 		}); err != nil || !busy && !first {
 			return err
 		}
-		if err := live.fleet.Ensure(ctx, describeNodes(cluster, w.Record, staying)); err != nil {
+		if err := live.fleet.Ensure(ctx, describeNodes(cluster, w.Record)); err != nil {
 			return asStartFailure(err)
 		}
 		if err := retire(ctx, w, live, cluster); err != nil {

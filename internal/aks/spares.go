@@ -29,10 +29,10 @@ func newSpares(service *Service) *spares {
 
 func (s *spares) want(shape controlplane.Shape) { s.shape.Store(&shape) }
 
-// takeSpare removes and returns the spare that fits and is furthest along, or nil.
-func takeSpare(tx *resource.Tx, shape controlplane.Shape, realNodes bool) (best *resource.Record) {
+// take removes and returns the spare that fits and is furthest along, or nil.
+func (s *spares) take(tx *resource.Tx, shape controlplane.Shape) (best *resource.Record) {
 	for _, spare := range tx.List(spareType, "") {
-		if state := clusterOf(spare); state.Boot.Shape == shape && state.RealNodes == realNodes && !spare.Deleting && tx.Member(spare.Holder) != nil && (best == nil || state.Furnished) {
+		if s.fits(spare, shape) && tx.Member(spare.Holder) != nil && (best == nil || clusterOf(spare).Furnished) {
 			best = spare
 		}
 	}
@@ -40,6 +40,12 @@ func takeSpare(tx *resource.Tx, shape controlplane.Shape, realNodes bool) (best 
 		tx.Delete(best.ID)
 	}
 	return best
+}
+
+// fits also asks for today's issuer: the server's address may have changed since the spare was made.
+func (s *spares) fits(spare *resource.Record, shape controlplane.Shape) bool {
+	state := clusterOf(spare)
+	return !spare.Deleting && state.Boot.Shape == shape && state.RealNodes == s.service.CreateReal && state.Boot.Issuer == s.service.issuerURL(state.Plane)
 }
 
 // keep refills at low priority: one spare at a time, and only while no cluster is being created.
@@ -71,7 +77,7 @@ func (s *spares) review(view *resource.View) (surplus *resource.Record, missing 
 		return nil, false
 	}
 	fits := slices.ContainsFunc(held, func(r *resource.Record) bool {
-		return clusterOf(r).Boot.Shape == *s.shape.Load() && clusterOf(r).RealNodes == s.service.CreateReal
+		return s.fits(r, *s.shape.Load())
 	})
 	if len(held) > s.service.Spares || len(held) == s.service.Spares && len(held) > 0 && !fits {
 		return held[0], false

@@ -93,6 +93,8 @@ type poolState struct {
 	Build     build     `json:"build"`
 	Machines  []machine `json:"machines,omitempty"`
 	NextIndex int       `json:"nextIndex,omitempty"`
+	// DownZones have an injected outage.
+	DownZones []string `json:"downZones,omitempty"`
 	// PickedSize says that the user named no VM size.
 	PickedSize bool `json:"pickedSize,omitempty"`
 	// Force says that the pool's deletion ignores disruption budgets.
@@ -117,7 +119,9 @@ type machine struct {
 	// FirstPodAddress begins the machine's block in a subnet. With an overlay it has PodCIDRs instead.
 	FirstPodAddress netip.Addr     `json:"firstPodAddress,omitzero"`
 	PodCIDRs        []netip.Prefix `json:"podCidrs,omitempty"`
-	Leaving         departure      `json:"leaving,omitempty"`
+	// Deallocated marks a Spot machine that has been evicted, and stays.
+	Deallocated bool      `json:"deallocated,omitempty"`
+	Leaving     departure `json:"leaving,omitempty"`
 }
 
 // departure says how a machine leaves its pool.

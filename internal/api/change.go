@@ -80,6 +80,9 @@ func (x *exchange) begin(tx *resource.Tx, record *resource.Record, created, back
 	operation := x.newOperation()
 	operation.Created, operation.Request = created, x.digest()
 	operation.NotBefore = operation.Start.Add(x.MinOperationTime)
+	if background && x.Tamper != nil {
+		x.Tamper(tx, operation)
+	}
 	record.Generation++
 	record.Operation = operation.ID
 	tx.PutOperation(operation)
@@ -100,7 +103,7 @@ func (x *exchange) done(tx *resource.Tx, record *resource.Record) change {
 // logRefusal puts a known caller's refused change in the activity log.
 func (x *exchange) logRefusal(failure *arm.Error) {
 	changes := x.t != nil && x.r.Method != http.MethodGet && x.r.Method != http.MethodHead
-	if !changes || failure.Status >= http.StatusInternalServerError || failure.Status == http.StatusTooManyRequests {
+	if !changes || x.Full != nil && x.Full() != nil || failure.Status >= http.StatusInternalServerError || failure.Status == http.StatusTooManyRequests {
 		return
 	}
 	slog.Info("refused", "method", x.r.Method, "id", x.ID, "code", failure.Code, "clientRequestId", x.r.Header.Get("X-Ms-Client-Request-Id"))

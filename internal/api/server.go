@@ -39,6 +39,19 @@ type Server struct {
 	Gatekeeper Gatekeeper
 	// MinOperationTime makes background operations last at least this long.
 	MinOperationTime time.Duration
+
+	// The rest may be nil.
+
+	// Limiter holds each principal to a rate.
+	Limiter *Limiter
+	// Full says why the store takes nothing more, if it does not.
+	Full func() error
+	// Forward has a request answered by the other replica that holds a resource, if there is one.
+	Forward func(w http.ResponseWriter, r *http.Request, id arm.ID) bool
+	// Intercept may refuse an authorised request. FailsAtOnce is set for a change that has no background operation.
+	Intercept func(ctx context.Context, view *resource.View, id arm.ID, action string, failsAtOnce bool) error
+	// Tamper may change a background operation as it begins.
+	Tamper func(*resource.Tx, *resource.Operation)
 }
 
 // exchange is one request on its way through the front door.
@@ -80,6 +93,9 @@ func (x *exchange) serve() (err error) {
 	if err := x.authenticate(); err != nil {
 		return err
 	}
+	if err := x.throttle(); err != nil {
+		return err
+	}
 	segments, err := pathSegments(x.r.URL)
 	if err != nil {
 		return err
@@ -105,11 +121,38 @@ func (x *exchange) serve() (err error) {
 	if err := x.resolveVersion(); err != nil {
 		return err
 	}
+	if err := x.intercept(); err != nil {
+		return err
+	}
 	return x.dispatch()
+}
+
+func (x *exchange) intercept() error {
+	method := x.r.Method
+	if x.Full != nil && (method == http.MethodPut || method == http.MethodPatch) {
+		if err := x.Full(); err != nil {
+			return err
+		}
+	}
+	if x.Intercept == nil || x.t == nil {
+		return nil
+	}
+	failsAtOnce := false
+	switch {
+	case x.action != nil:
+		failsAtOnce = x.action.Write != nil && x.action.State == ""
+	case method == http.MethodDelete:
+		failsAtOnce = !x.t.DeletesInBackground()
+	case method == http.MethodPut || method == http.MethodPatch:
+		failsAtOnce = x.t.Pace != resource.Background
+	}
+	return x.Intercept(x.ctx, x.view, x.ID, x.permission(method), failsAtOnce)
 }
 
 func (x *exchange) dispatch() error {
 	switch method := x.r.Method; {
+	case x.action != nil && x.action.OnHolder && x.Forward != nil && x.Forward(x.w, x.r, x.ID):
+		return nil
 	case x.action != nil:
 		return x.act()
 	case x.collection:
@@ -237,6 +280,9 @@ func WriteError(w http.ResponseWriter, failure *arm.Error) {
 	w.Header().Set("X-Ms-Error-Code", failure.Code)
 	if failure.Rule != "" {
 		w.Header().Set("Aksle-Rule", failure.Rule)
+	}
+	if failure.RetryAfter > 0 {
+		SetRetryAfter(w, failure.RetryAfter)
 	}
 	status := failure.Status
 	if status < http.StatusBadRequest { // an operation's error, read through its Location

@@ -38,6 +38,9 @@ type Config struct {
 	// TokenCommand is the program that kubeconfigs for Entra sign-in run.
 	TokenCommand string
 
+	// Forward has a request answered by the other replica at which a cluster's tunnel ends, if there is one.
+	Forward func(w http.ResponseWriter, r *http.Request, cluster arm.ID) bool
+
 	// AdmitAgent, if set, may refuse an agent that has proved its key. Private says whether it came to the private
 	// listener. It is asked again for every connected agent whenever records change, so it must be quick.
 	AdmitAgent func(view *resource.View, cluster *resource.Record, private bool) error

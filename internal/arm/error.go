@@ -6,16 +6,18 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Error is the one error type that goes on the wire.
 type Error struct {
-	Status  int    `json:"-"`
-	Rule    string `json:"-"`
-	Code    string `json:"code"`
-	Message string `json:"message"`
-	Subcode string `json:"subcode,omitempty"`
-	Target  string `json:"target,omitempty"`
+	Status     int           `json:"-"`
+	Rule       string        `json:"-"`
+	RetryAfter time.Duration `json:"-"` // of a 429
+	Code       string        `json:"code"`
+	Message    string        `json:"message"`
+	Subcode    string        `json:"subcode,omitempty"`
+	Target     string        `json:"target,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Code + ": " + e.Message }

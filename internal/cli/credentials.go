@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/client"
@@ -87,8 +89,11 @@ func mergeKubeconfig(path string, kubeconfig []byte) (string, error) {
 		return "", err
 	}
 	config, err := clientcmd.Load(content)
+	if err == nil { // Load takes any YAML, and would drop what it does not know
+		err = yaml.UnmarshalStrict(content, &clientcmdv1.Config{})
+	}
 	if err != nil {
-		return "", fmt.Errorf("%s is not a kubeconfig, and was left as it is: %w", path, err)
+		return "", fmt.Errorf("%s is not a kubeconfig that Aksle understands in full, and was left as it is: %w", path, err)
 	}
 	name := addContext(config, fresh)
 	if content, err = clientcmd.Write(*config); err != nil {

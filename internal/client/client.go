@@ -175,3 +175,24 @@ func IsNotFound(err error) bool {
 	failure := arm.AsError(err)
 	return failure != nil && failure.Status == http.StatusNotFound
 }
+
+// Download returns the body of a GET that is not JSON.
+func (c *Client) Download(ctx context.Context, address string) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := c.HTTP.Do(request)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	if answer.StatusCode == http.StatusOK {
+		return answer.Body, nil
+	}
+	defer answer.Body.Close()
+	refusal := &Response{Status: answer.StatusCode, Header: answer.Header}
+	if err := json.NewDecoder(answer.Body).Decode(&refusal.Body); err != nil {
+		return nil, fmt.Errorf("%s answered %s", c.Endpoint, answer.Status)
+	}
+	return nil, refusal.failure()
+}

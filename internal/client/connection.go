@@ -50,6 +50,9 @@ func FromDataDir(dir string) (Connection, error) {
 		return Connection{}, err
 	}
 	c := Connection{CA: filepath.Join(dir, CAFile), Bundle: filepath.Join(dir, BundleFile), AzureDir: filepath.Join(dir, AzureFolder)}
+	if _, err := os.Stat(c.CA); err != nil {
+		c.CA = "" // the server has a certificate of a public authority
+	}
 	path := filepath.Join(dir, ConnectionFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -48,7 +49,8 @@ type Plane struct {
 
 // Open prepares a control plane whose files live in dir. Nothing runs until Apply.
 func Open(dir string, openTenant func(context.Context) (store.Tenant, error), callbacks Callbacks) (*Plane, error) {
-	if err := os.MkdirAll(filepath.Join(dir, runFolder), 0o700); err != nil {
+	// A server that was killed has left its files.
+	if err := errors.Join(os.RemoveAll(filepath.Join(dir, runFolder)), os.MkdirAll(filepath.Join(dir, runFolder), 0o700)); err != nil {
 		return nil, err
 	}
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -126,7 +128,7 @@ func (p *Plane) startAPIServer(ctx context.Context) error {
 func (p *Plane) start(name string, args []string, files ...*os.File) {
 	child := process.Start(process.Spec{
 		Name: name, Args: append(args, "--emulated-version="+p.minor()), Files: files,
-		Env: []string{VersionVariable + "=" + p.config.Version}, Log: filepath.Join(p.dir, name+".log"),
+		Env: []string{VersionVariable + "=" + p.config.Version, RefusalVariable + "=" + p.file(refusalLink)}, Log: filepath.Join(p.dir, name+".log"),
 	})
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -76,6 +76,9 @@ type Node struct {
 	Info                  corev1.NodeSystemInfo
 	Capacity, Allocatable corev1.ResourceList
 
+	// Down makes a simulated node unreachable.
+	Down bool
+
 	InternalIP netip.Addr
 	ExternalIP string
 	// PodCIDRs is empty where pods take their addresses from a subnet.

@@ -25,6 +25,7 @@ const (
 	// managedAnnotation lists the labels and taints that the pool gave a node, so that those of users are left alone.
 	managedAnnotation     = "aksle.dev/managed"
 	firstPodIPsAnnotation = "aksle.dev/first-pod-ips"
+	downAnnotation        = "aksle.dev/down"
 	kubeletPort           = 10250
 	parallelRequests      = 16
 	readyTimeout          = 3 * time.Minute
@@ -83,6 +84,9 @@ func (n Node) mark(object *corev1.Node) {
 		return slices.Contains(before.Taints, taintKey(taint)) || slices.Contains(now.Taints, taintKey(taint))
 	})
 	object.Spec.Taints = slices.Concat(n.Taints, others)
+	if delete(object.Annotations, downAnnotation); n.Down {
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, downAnnotation, "true")
+	}
 	encoded, _ := json.Marshal(now) // strings always encode
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, managedAnnotation, string(encoded))
 }
@@ -157,7 +161,7 @@ func awaitReady(ctx context.Context, client kubernetes.Interface, nodes []Node) 
 		waiting[node.Name] = true
 	}
 	see := func(node *corev1.Node) {
-		if IsReady(node) {
+		if _, down := node.Annotations[downAnnotation]; IsReady(node) != down {
 			delete(waiting, node.Name)
 		}
 	}

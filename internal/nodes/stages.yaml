@@ -7,8 +7,23 @@ spec:
   selector:
     matchExpressions:
     - {key: '.status.conditions.[] | select(.type == "Ready") | .status', operator: NotIn, values: ['True']}
+    - {key: '.metadata.annotations["aksle.dev/down"]', operator: DoesNotExist}
   next:
     statusTemplate: '{{ ReadyNode }}'
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: node-goes-down}
+spec:
+  resourceRef: {apiGroup: v1, kind: Node}
+  selector:
+    matchExpressions:
+    - {key: '.status.conditions.[] | select(.type == "Ready") | .status', operator: In, values: ['True']}
+    - {key: '.metadata.annotations["aksle.dev/down"]', operator: Exists}
+  next:
+    statusTemplate: |
+      conditions:
+      - {type: Ready, status: Unknown, reason: NodeStatusUnknown, message: A fault has taken this node down., lastTransitionTime: {{ Now | Quote }}}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/moby/sys/atomicwriter"
 )
@@ -24,4 +25,22 @@ func ReadOrMake(path string, create func() ([]byte, error)) ([]byte, error) {
 		return nil, fmt.Errorf("make %s: %w", path, err)
 	}
 	return content, WriteFile(path, content)
+}
+
+// ReadText returns a text file without its byte-order mark and surrounding space.
+func ReadText(path string) (string, error) {
+	content, err := os.ReadFile(path)
+	return strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff")), err
+}
+
+// ReadPair reads a certificate, with any chain, and the key that belongs to it.
+func ReadPair(certFile, keyFile string) (Pair, error) {
+	cert, certErr := ReadText(certFile)
+	key, keyErr := ReadText(keyFile)
+	pair := Pair{Cert: cert + "\n", Key: key + "\n"}
+	if err := errors.Join(certErr, keyErr); err != nil {
+		return pair, err
+	}
+	_, err := pair.TLS()
+	return pair, err
 }

@@ -136,7 +136,9 @@ func (e *engine) process(ctx context.Context, key string) {
 func (e *engine) run(ctx context.Context, work *resource.Work) (err error) {
 	t, record := e.catalog.Declared(work.Record.Type), work.Record
 	operation := e.repository.Current().Operation(record.Operation)
-	if record.Deleting {
+	if operation != nil && operation.Doom != nil {
+		err = operation.Doom
+	} else if record.Deleting {
 		err = e.dismantle(ctx, t, work)
 	} else if t.Reconcile != nil {
 		err = t.Reconcile(ctx, work)
@@ -174,6 +176,9 @@ func (e *engine) settle(ctx context.Context, work *resource.Work, failure *arm.E
 		state, hook := resource.Succeeded, work.OnSuccess
 		if outcome != nil {
 			state, hook, record.Deleting = resource.Failed, work.OnFailure, false
+		}
+		if abandon := e.catalog.Declared(record.Type).Abandon; outcome != nil && abandon != nil {
+			abandon(tx, record, outcome)
 		}
 		if hook != nil {
 			hook(tx, record)

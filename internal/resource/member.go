@@ -10,6 +10,8 @@ type Member struct {
 	ID string `json:"id"`
 	// Peer is where other servers reach it.
 	Peer string `json:"peer,omitempty"`
+	// Host is the name under which clients reach it.
+	Host string `json:"host,omitempty"`
 	// Memory is its budget in bytes, by which clusters are shared out.
 	Memory int64 `json:"memory,omitempty"`
 }

@@ -31,6 +31,8 @@ type Operation struct {
 	End    time.Time `json:"end,omitzero"`
 	// NotBefore is the earliest time at which it may end.
 	NotBefore time.Time `json:"notBefore,omitzero"`
+	// Doom is an injected failure, with which it ends instead of doing its work.
+	Doom *arm.Error `json:"doom,omitempty"`
 	// Request is a digest by which a repeated request is recognised.
 	Request string     `json:"request,omitempty"`
 	Created bool       `json:"created,omitempty"`

@@ -101,6 +101,8 @@ type Type struct {
 	Reconcile func(ctx context.Context, w *Work) error
 	// Finalize undoes that, after all below the record is gone and before the record goes.
 	Finalize func(ctx context.Context, w *Work) error
+	// Abandon runs in the transaction in which an operation on the record fails.
+	Abandon func(tx *Tx, record *Record, cause *arm.Error)
 	// Heavy records, which run processes, are spread over the servers by their memory.
 	Heavy bool
 }
@@ -128,6 +130,8 @@ type Action struct {
 	// without, the action is done at once.
 	Write func(w *Write) error
 	State string
+	// OnHolder has a GET answered by the server that holds the resource.
+	OnHolder bool
 	// Echo puts the resource in the response.
 	Echo bool
 }

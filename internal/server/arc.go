@@ -6,13 +6,9 @@ import (
 
 // wireArc comes after wireClusters, whose kubeconfigs sign in the same way.
 func (s *server) wireArc() error {
-	authority, err := s.dir.authority()
-	if err != nil {
-		return err
-	}
 	s.connected = arc.New(arc.Config{
 		Repository: s.repository, Directory: s.directory, Tenant: s.directory.Tenant,
-		CA: authority.Cert, TokenCommand: s.clusters.TokenCommand,
+		CA: s.ca(), Forward: s.peers.Forward, TokenCommand: s.clusters.TokenCommand,
 	})
 	s.router.mounts[arc.Mount] = s.connected.Handler()
 	s.providers, s.tasks = append(s.providers, s.connected.Provider()), append(s.tasks, s.connected.Run)

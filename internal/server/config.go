@@ -18,7 +18,17 @@ type Config struct {
 	// Listen is the API's address. Public clusters listen on its host.
 	Listen string
 	// PrivateListen is the host on which private clusters listen. With a port, the API is served there too.
-	PrivateListen    string
+	PrivateListen string
+	// PublicURL is the API's address for clients, and TLSCert and TLSKey the operator's certificate for it.
+	PublicURL, TLSCert, TLSKey string
+	// PeerListen is where other replicas reach this one.
+	PeerListen string
+	Etcd       EtcdConfig
+	// KeyFile holds the key that encrypts the state.
+	KeyFile string
+	// RateLimit is each principal's requests a second, and ClusterQuota each cluster's bytes in the store. Zero means the default.
+	RateLimit        int
+	ClusterQuota     int64
 	MinOperationTime time.Duration
 	Spares           int
 	// Memory is the budget in bytes. Zero means half of what the machine or container has.

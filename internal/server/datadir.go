@@ -1,8 +1,6 @@
 package server
 
 import (
-	"crypto/rand"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
-	"github.com/google/uuid"
 
 	"github.com/aksle-dev/aksle/internal/client"
 	"github.com/aksle-dev/aksle/internal/pki"
@@ -20,12 +17,11 @@ import (
 
 // Files in a data folder, besides those that clients use.
 const (
-	formatFile    = "format"
-	lockFile      = "lock"
-	keyFile       = "secret.key"
-	authorityFile = "ca.json"
-	serverIDFile  = "server-id"
-	etcdFolder    = "etcd"
+	formatFile   = "format"
+	lockFile     = "lock"
+	keyFile      = "secret.key"
+	serverIDFile = "server-id"
+	etcdFolder   = "etcd"
 	// ClustersFolder holds a folder for each control plane, with its components' logs.
 	ClustersFolder = "clusters"
 )
@@ -71,65 +67,11 @@ func (d *dataDir) text(name, fresh string) (string, error) {
 	return strings.TrimSpace(string(content)), err
 }
 
-// key returns the key that encrypts the state.
-func (d *dataDir) key() ([]byte, error) {
-	_, keyErr := os.Stat(d.file(keyFile))
-	if _, err := os.Stat(d.file(etcdFolder)); err == nil && keyErr != nil {
-		return nil, fmt.Errorf("the data in %s cannot be read without its key: %w", d.path, keyErr)
-	}
-	fresh := make([]byte, store.KeySize)
-	_, _ = rand.Read(fresh) // never fails
-	if _, err := d.text(keyFile, hex.EncodeToString(fresh)); err != nil {
-		return nil, err
-	}
-	return readKey(d.file(keyFile))
-}
-
-func readKey(path string) ([]byte, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("read the encryption key: %w", err)
-	}
-	key, err := hex.DecodeString(strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")))
-	if err != nil || len(key) != store.KeySize {
-		return nil, fmt.Errorf("%s must hold %d hexadecimal digits, such as `openssl rand -hex %d` prints", path, 2*store.KeySize, store.KeySize)
-	}
-	return key, nil
-}
-
-func readOrMakeJSON[T any](path string, create func() (T, error)) (value T, err error) {
-	content, err := pki.ReadOrMake(path, func() ([]byte, error) {
-		fresh, err := create()
-		if err != nil {
-			return nil, err
-		}
-		return json.MarshalIndent(fresh, "", "  ")
-	})
-	if err == nil {
-		err = json.Unmarshal(content, &value)
-	}
-	if err != nil {
-		err = fmt.Errorf("%s: %w", path, err)
-	}
-	return value, err
-}
-
-func (d *dataDir) authority() (pki.Pair, error) {
-	return readOrMakeJSON(d.file(authorityFile), func() (pki.Pair, error) { return pki.NewLoopbackAuthority("Aksle " + rand.Text()[:8]) })
-}
-
-// firstClient is written before the store learns of it, so that a crash in between loses no secret.
-func (d *dataDir) firstClient() (client.Connection, error) {
-	return readOrMakeJSON(d.file(client.ConnectionFile), func() (client.Connection, error) {
-		return client.Connection{Tenant: uuid.NewString(), Subscription: uuid.NewString(), ClientID: uuid.NewString(), Secret: rand.Text() + rand.Text()}, nil
-	})
-}
-
 var systemRoots = []string{
 	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
 }
 
-// publish writes what clients need to reach the running server.
+// publish writes what clients need to reach the running server. Without a CA, they use the system's roots.
 func (d *dataDir) publish(connection client.Connection, ca string) error {
 	paths := systemRoots
 	if own := os.Getenv("SSL_CERT_FILE"); filepath.Base(own) != client.BundleFile { // a user's own roots, not an Aksle's
@@ -142,8 +84,10 @@ func (d *dataDir) publish(connection client.Connection, ca string) error {
 		}
 	}
 	content, err := json.MarshalIndent(connection, "", "  ")
+	if _ = os.Remove(d.file(client.CAFile)); ca != "" {
+		err = errors.Join(err, pki.WriteFile(d.file(client.CAFile), []byte(ca)))
+	}
 	return errors.Join(err,
-		pki.WriteFile(d.file(client.CAFile), []byte(ca)),
 		pki.WriteFile(d.file(client.BundleFile), append(append(roots, '\n'), ca...)),
 		pki.WriteFile(d.file(client.ConnectionFile), content))
 }

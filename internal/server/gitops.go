@@ -20,7 +20,7 @@ func (s *server) wireGitOps() error {
 	gitOps := &kubeconfiguration.Service{
 		Repository: s.repository, Reach: s.reach, Allows: s.directory.Allows, Tenant: s.directory.Tenant, Catalogue: catalogue,
 		// Only callers on this machine may point the server at this machine.
-		Fetcher: source.Fetcher{AllowLoopback: s.listeners.host.IsLoopback() && (s.listeners.private == nil || s.listeners.privateHost.IsLoopback())},
+		Fetcher: source.Fetcher{AllowLoopback: s.listeners.loopbackOnly && (s.listeners.private == nil || s.listeners.privateHost.IsLoopback())},
 	}
 	s.clusters.WhileAwake, s.clusters.WakeEvery = gitOps.Attend, kubeconfiguration.WakeEvery
 	s.connected.WhileConnected, s.connected.AdmitAgent = gitOps.Attend, kubeconfiguration.AdmitAgent

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -11,6 +12,8 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
+	"strings"
 	"syscall"
 	"time"
 
@@ -19,42 +22,83 @@ import (
 
 // listeners are the server's own sockets. They are opened first, so that a port in use fails the start at once.
 type listeners struct {
-	public, private net.Listener // private may be nil
-	host            netip.Addr
-	privateHost     netip.Addr
-	endpoint        string
+	public, private, peer net.Listener // the last two may be nil
+	host, privateHost     netip.Addr
+	// endpoint is the API's URL for clients, and publicHost its host.
+	endpoint, publicHost string
+	// loopbackOnly says that no other machine reaches the API, not even through a proxy.
+	loopbackOnly bool
+	own          *ownCertificate // nil unless the operator has one
 }
 
-func listen(config Config) (*listeners, error) {
-	host, port, err := parseListen("--listen", config.Listen)
-	if err != nil {
+func listen(config Config) (_ *listeners, err error) {
+	l := &listeners{}
+	defer func() {
+		if err != nil {
+			l.close()
+		}
+	}()
+	var port, privatePort int
+	if l.host, port, err = parseListen("--listen", config.Listen); err != nil {
+		return nil, err
+	}
+	if l.privateHost, privatePort, err = parseListen("--private-listen", config.PrivateListen); err != nil {
 		return nil, err
 	}
 	if port < 0 {
 		return nil, fmt.Errorf("--listen %q needs a port, such as 127.0.0.1:7443", config.Listen)
 	}
-	privateHost, privatePort, err := parseListen("--private-listen", config.PrivateListen)
-	if err != nil {
-		return nil, err
-	}
-	if privateHost.IsUnspecified() {
+	if l.privateHost.IsUnspecified() {
 		return nil, fmt.Errorf("--private-listen %q must name one address, which private clusters' kubeconfigs will hold", config.PrivateListen)
 	}
-	if !host.IsLoopback() {
-		return nil, fmt.Errorf("--listen %s: Aksle's own certificate is good only on loopback", config.Listen)
-	}
-	l := &listeners{host: host, privateHost: privateHost}
-	if l.public, err = bind("--listen", host, port); err != nil {
+	if err := l.face(config); err != nil {
 		return nil, err
 	}
-	l.endpoint = "https://" + l.public.Addr().String()
+	if l.public, err = bind("--listen", l.host, port); err != nil {
+		return nil, err
+	}
+	l.endpoint = cmp.Or(l.endpoint, "https://"+l.public.Addr().String())
 	if privatePort >= 0 {
-		if l.private, err = bind("--private-listen", privateHost, privatePort); err != nil {
-			l.close()
+		if l.private, err = bind("--private-listen", l.privateHost, privatePort); err != nil {
 			return nil, err
 		}
 	}
-	return l, nil
+	if len(config.Etcd.Endpoints) > 0 {
+		l.peer, err = listenForPeers(cmp.Or(config.PeerListen, l.host.String()))
+	}
+	return l, err
+}
+
+// face settles the name and certificate under which clients see the server.
+func (l *listeners) face(config Config) (err error) {
+	l.publicHost = l.host.String()
+	if config.PublicURL != "" {
+		u, err := url.Parse(strings.ToLower(strings.TrimRight(config.PublicURL, "/")))
+		if err != nil || u.Hostname() == "" || u.String() != "https://"+u.Host {
+			return fmt.Errorf("--public-url %q must be of the form https://HOST or https://HOST:PORT", config.PublicURL)
+		}
+		l.endpoint, l.publicHost = u.String(), u.Hostname()
+	}
+	public, _ := netip.ParseAddr(l.publicHost)
+	l.loopbackOnly = l.host.IsLoopback() && (public.IsLoopback() || l.publicHost == "localhost")
+	switch {
+	case !l.loopbackOnly && (config.PublicURL == "" || config.TLSCert == ""):
+		return errors.New("beyond loopback, the server needs --public-url, --tls-cert and --tls-key: Aksle's own CA can vouch only for loopback")
+	case config.TLSCert != "" || config.TLSKey != "":
+		l.own, err = loadCertificate(config.TLSCert, config.TLSKey, l.publicHost)
+	}
+	return err
+}
+
+func listenForPeers(address string) (net.Listener, error) {
+	host, port, err := parseListen("--peer-listen", address)
+	if err != nil {
+		return nil, err
+	}
+	if host.IsUnspecified() {
+		return nil, errors.New("--peer-listen must name the address at which the other replicas reach this one")
+	}
+	return bind("--peer-listen", host, max(port, 0))
 }
 
 func bind(flag string, host netip.Addr, port int) (net.Listener, error) {
@@ -67,15 +111,18 @@ func bind(flag string, host netip.Addr, port int) (net.Listener, error) {
 }
 
 func (l *listeners) close() {
-	for _, listener := range []net.Listener{l.public, l.private} {
+	for _, listener := range []net.Listener{l.public, l.private, l.peer} {
 		if listener != nil {
 			_ = listener.Close()
 		}
 	}
 }
 
-func (l *listeners) loopbackTLS(authority pki.Pair) *tls.Config {
-	hosts := []string{"localhost", "127.0.0.1", "::1", l.host.String()}
+func (l *listeners) tlsConfig(authority pki.Pair) *tls.Config {
+	if l.own != nil {
+		return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: l.own.get}
+	}
+	hosts := []string{"localhost", "127.0.0.1", "::1", l.host.String(), l.publicHost}
 	if l.privateHost.IsLoopback() {
 		hosts = append(hosts, l.privateHost.String())
 	}

@@ -2,13 +2,12 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/aksle-dev/aksle/internal/aks"
+	"github.com/aksle-dev/aksle/internal/api"
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/nodes"
 	"github.com/aksle-dev/aksle/internal/nodes/images"
@@ -32,6 +31,9 @@ type NodeConfig struct {
 
 // checkExposure refuses real nodes on a server that listens beyond loopback, unless its operator trusts its users.
 func (c Config) checkExposure() error {
+	if c.PublicURL != "" && !c.Nodes.TrustClusterUsers {
+		return errors.New("--public-url opens the server to others, and whoever may run a privileged pod on a real node is root on this machine: accept that with --trust-cluster-users")
+	}
 	for _, flag := range [][2]string{{"--listen", c.Listen}, {"--private-listen", c.PrivateListen}} {
 		if host, _, err := parseListen(flag[0], flag[1]); err == nil && !host.IsLoopback() && !c.Nodes.TrustClusterUsers {
 			return fmt.Errorf("%s %s is beyond loopback, and whoever may run a privileged pod on a real node is root on this machine: "+
@@ -57,16 +59,15 @@ func (s *server) newRealNodes(ctx context.Context, simulated *nodes.Simulated) (
 // prepareRealNodes readies the provider if new clusters need it, or clusters that were made with it.
 func (s *server) prepareRealNodes(provider *nodes.Real) error {
 	needed := s.config.Nodes.Real || s.clusters.HoldsRealNodes()
-	s.router.handle("POST "+ImagesPath, func(w http.ResponseWriter, r *http.Request) {
-		names, err := []string(nil), s.requireOwner(r)
-		if err == nil && !needed {
-			err = arm.Errorf(http.StatusConflict, "NodesAreSimulated", "This server's nodes are simulated, and run no images. Start it with --nodes real.")
+	// Images reach every cluster, so only Owners load them.
+	s.router.handle("POST "+ImagesPath, s.guard(resource.OwnerPermission, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !needed {
+			api.WriteError(w, arm.Errorf(http.StatusConflict, "NodesAreSimulated", "This server's nodes are simulated, and run no images. Start it with --nodes real."))
+			return
 		}
-		if err == nil {
-			names, err = provider.LoadImages(r.Context(), r.Body)
-		}
+		names, err := provider.LoadImages(r.Context(), r.Body)
 		answerImages(w, names, err)
-	})
+	})))
 	if !needed {
 		return nil
 	}
@@ -80,34 +81,13 @@ func (s *server) prepareRealNodes(provider *nodes.Real) error {
 	return err
 }
 
-// requireOwner is for what reaches into all clusters at once.
-func (s *server) requireOwner(r *http.Request) error {
-	view, err := s.repository.Read(r.Context())
-	if err != nil {
-		return err
-	}
-	caller, err := s.directory.Caller(view, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
-	if err != nil {
-		return arm.Errorf(http.StatusUnauthorized, "InvalidAuthenticationToken", "The request has no valid token: %v", err)
-	}
-	if !s.directory.Allows(view, caller, resource.OwnerPermission, arm.ID("/subscriptions/"+s.directory.Subscription)) {
-		return arm.Errorf(http.StatusForbidden, "AuthorizationFailed", "Only an Owner of the subscription may load images, since they reach every cluster.")
-	}
-	return nil
-}
-
 func answerImages(w http.ResponseWriter, names []string, err error) {
-	status, body := http.StatusOK, arm.Doc{"images": names}
-	if err != nil {
-		failure := arm.AsError(err)
-		if errors.Is(err, images.ErrArchive) {
-			failure = arm.Errorf(http.StatusBadRequest, "InvalidImageArchive", "%v", err)
-		} else if failure == nil {
-			failure = arm.Errorf(http.StatusInternalServerError, "ImageLoadFailed", "%v", err)
-		}
-		status, body = failure.Status, arm.Doc{"error": failure}
+	switch {
+	case errors.Is(err, images.ErrArchive):
+		api.WriteError(w, arm.Errorf(http.StatusBadRequest, "InvalidImageArchive", "%v", err))
+	case err != nil:
+		api.WriteError(w, arm.Errorf(http.StatusInternalServerError, "ImageLoadFailed", "%v", err))
+	default:
+		api.WriteJSON(w, http.StatusOK, arm.Doc{"images": names})
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // the client may have gone
 }

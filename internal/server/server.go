@@ -6,8 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -17,28 +20,43 @@ import (
 	"github.com/aksle-dev/aksle/internal/api"
 	"github.com/aksle-dev/aksle/internal/arc"
 	"github.com/aksle-dev/aksle/internal/client"
+	"github.com/aksle-dev/aksle/internal/faults"
 	"github.com/aksle-dev/aksle/internal/neighbours"
 	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/peer"
 	"github.com/aksle-dev/aksle/internal/reconcile"
 	"github.com/aksle-dev/aksle/internal/resource"
 	"github.com/aksle-dev/aksle/internal/store"
 	"github.com/aksle-dev/aksle/internal/tenancy"
 )
 
-// A lone server has nobody to hand over to, so its lease outlasts any pause.
-const loneLease = 365 * 24 * time.Hour
+const (
+	// A lone server has nobody to hand over to, so its lease outlasts any pause.
+	loneLease    = 365 * 24 * time.Hour
+	replicaLease = 10 * time.Second
+	handOverWait = 3 * time.Second
+
+	defaultClusterQuota = 256 << 20
+	// Terraform sends ten requests at a time, each as soon as the last is answered.
+	defaultRateLimit = 200
+)
+
+var errLeaseLost = errors.New("this server has lost its lease in etcd")
 
 // server is one run of the service.
 type server struct {
 	config    Config
 	dir       *dataDir
 	listeners *listeners
+	// connection is the first client's.
+	connection client.Connection
 
 	store      *store.Store
 	repository *resource.Repository
 	directory  *tenancy.Directory
 	clusters   *aks.Service
 	connected  *arc.Service
+	peers      *peer.Network
 	router     *router
 	providers  []resource.Provider
 	// tasks run until the server stops.
@@ -58,79 +76,124 @@ func Run(ctx context.Context, config Config, ready func(client.Connection)) (err
 		return err
 	}
 	defer s.dir.close()
-	if s.listeners, err = listen(config); err != nil {
+	// A replica that is cut off stops its clusters, and then joins again as if it had been restarted.
+	for once := sync.OnceFunc(func() { ready(s.connection) }); ; {
+		err := s.run(ctx, once)
+		if joinedBefore := s.connection.Endpoint != ""; ctx.Err() != nil || !joinedBefore || len(config.Etcd.Endpoints) == 0 {
+			return err
+		}
+		slog.Warn("joining the other replicas again", "cause", err)
+		s = &server{config: s.config, dir: s.dir, connection: s.connection}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+func (s *server) run(ctx context.Context, ready func()) (err error) {
+	if s.listeners, err = listen(s.config); err != nil {
 		return err
 	}
 	defer s.listeners.close()
-	key, err := s.dir.key()
-	if err != nil {
-		return err
-	}
-	if s.store, err = store.Embed(ctx, s.dir.file(etcdFolder), key); err != nil {
+	s.config.Listen = s.listeners.public.Addr().String() // a port of 0 is chosen once
+	if s.store, err = s.dir.openStore(ctx, s.config, store.Connect); err != nil {
 		return err
 	}
 	defer s.store.Close()
-	return s.serve(ctx, ready)
-}
 
-func (s *server) serve(ctx context.Context, ready func(client.Connection)) error {
-	// The records stay current until all else has stopped.
+	// Records and listeners last until the clusters have been handed over.
 	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
-	defer stop()
-	id, err := s.dir.text(serverIDFile, uuid.NewString())
-	if err != nil {
+	var listening errgroup.Group
+	defer func() { stop(); err = cmp.Or(listening.Wait(), err) }()
+	if err := s.join(ctx, lasting); err != nil {
 		return err
 	}
-	if s.repository, err = resource.Open(lasting, s.store, resource.Member{ID: id, Memory: s.config.Memory}, loneLease); err != nil {
-		return err
-	}
-	defer s.repository.Lease().Release()
-	authority, err := s.dir.authority()
-	if err != nil {
-		return err
-	}
-	if err := s.openDirectory(ctx, authority.Cert); err != nil {
-		return err
-	}
+	defer s.handOver()
 	if err := s.wire(lasting); err != nil {
 		return err
 	}
 	defer s.clusters.Close()
-	connection, err := client.FromDataDir(s.dir.path)
-	if err != nil {
-		return err
-	}
 
-	group, ctx := errgroup.WithContext(ctx)
+	ctx, fail := context.WithCancelCause(ctx)
+	var working sync.WaitGroup
+	defer working.Wait()
+	defer fail(nil)
 	for _, task := range s.tasks {
-		group.Go(func() error { task(ctx); return nil })
+		working.Go(func() { task(ctx) })
 	}
-	certificate := s.listeners.loopbackTLS(authority)
-	group.Go(func() error { return serveHTTPS(ctx, s.listeners.public, certificate, s.router) })
-	if s.listeners.private != nil {
-		group.Go(func() error {
-			return serveHTTPS(api.OnPrivateListener(ctx), s.listeners.private, certificate, s.router)
-		})
+	for _, serve := range s.sites() {
+		listening.Go(func() error { defer fail(nil); return serve(lasting) })
 	}
-	ready(connection)
-	return group.Wait()
+	working.Go(ready)
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-s.repository.Lease().Lost():
+		s.clusters.Close() // at once, before another replica starts them
+		return errLeaseLost
+	}
 }
 
-func (s *server) openDirectory(ctx context.Context, ca string) error {
-	first, err := s.dir.firstClient()
+// join takes the server's place among the members, and publishes how clients reach it.
+func (s *server) join(ctx, lasting context.Context) error {
+	id, err := s.dir.text(serverIDFile, uuid.NewString())
 	if err != nil {
 		return err
 	}
-	s.directory, err = tenancy.Open(ctx, s.repository, tenancy.FirstClient{Tenant: first.Tenant, Subscription: first.Subscription, ClientID: first.ClientID, Secret: first.Secret})
-	if err != nil {
+	member, ttl := resource.Member{ID: id, Memory: s.config.Memory, Host: s.listeners.publicHost}, loneLease
+	if s.store.Shared() {
+		member.Peer, ttl = s.listeners.peer.Addr().String(), replicaLease
+	}
+	if s.repository, err = resource.Open(lasting, s.store, member, ttl); err != nil {
 		return err
 	}
-	s.directory.Endpoint, s.directory.IssuerKeys = s.listeners.endpoint, aks.IssuerKeys
-	if first.Tenant != s.directory.Tenant {
-		return errors.New(s.dir.file(client.ConnectionFile) + " is not the one that belongs to this data")
+	if s.directory, err = tenancy.Open(ctx, s.repository); err != nil {
+		return err
 	}
-	first.Endpoint = s.listeners.endpoint
-	return s.dir.publish(first, ca)
+	d := s.directory
+	d.Endpoint, d.IssuerKeys = s.listeners.endpoint, aks.IssuerKeys
+	s.peers = peer.New(s.repository, d.ReplicaCA)
+	first := client.Connection{Endpoint: d.Endpoint, Tenant: d.Tenant, Subscription: d.Subscription, ClientID: d.FirstClient, Secret: d.FirstSecret}
+	if err := s.dir.publish(first, s.ca()); err != nil {
+		return err
+	}
+	s.connection, err = client.FromDataDir(s.dir.path)
+	return err
+}
+
+// ca is what verifies the API's certificate, or "" for the system's roots.
+func (s *server) ca() string {
+	if own := s.listeners.own; own != nil {
+		return own.root
+	}
+	return s.directory.LoopbackCA.Cert
+}
+
+// handOver gives up the lease, and goes on answering until other replicas hold this one's clusters.
+func (s *server) handOver() {
+	s.repository.Lease().Release()
+	ctx, cancel := context.WithTimeout(context.Background(), handOverWait)
+	defer cancel()
+	_, _ = s.repository.Await(ctx, func(view *resource.View) bool {
+		others := slices.ContainsFunc(view.List(resource.MemberType, ""), func(r *resource.Record) bool { return r.ID.Name() != s.repository.Self() })
+		return !others || !slices.ContainsFunc(view.List(aks.ClusterType, ""), func(r *resource.Record) bool { return r.Holder == s.repository.Self() && !r.Pinned })
+	})
+}
+
+// sites returns a function for each listener, which serves it until its context ends.
+func (s *server) sites() []func(context.Context) error {
+	l := s.listeners
+	certificate := l.tlsConfig(s.directory.LoopbackCA)
+	sites := []func(context.Context) error{func(ctx context.Context) error { return serveHTTPS(ctx, l.public, certificate, s.router) }}
+	if l.private != nil {
+		sites = append(sites, func(ctx context.Context) error {
+			return serveHTTPS(api.OnPrivateListener(ctx), l.private, certificate, s.router)
+		})
+	}
+	if l.peer != nil {
+		sites = append(sites, func(ctx context.Context) error {
+			return serveHTTPS(ctx, l.peer, s.peers.TLS, peer.Handler(s.clusters.Open, s.router))
+		})
+	}
+	return sites
 }
 
 // wire builds the providers, the front door and the background tasks.
@@ -147,11 +210,16 @@ func (s *server) wire(ctx context.Context) error {
 		return err
 	}
 
-	catalog := resource.NewCatalog(neighbours.Generic, s.providers...)
+	injector := &faults.Injector{Repository: s.repository, Nodes: aks.Outages{}}
+	catalog := resource.NewCatalog(neighbours.Generic, append(s.providers, injector.Provider())...)
 	s.directory.Catalog = catalog
 	s.directory.SignInRoutes(s.router.handle)
 	s.router.handle("GET /readyz", s.serveReady)
-	s.router.frontDoor = &api.Server{Repository: s.repository, Catalog: catalog, Gatekeeper: s.directory, MinOperationTime: s.config.MinOperationTime}
+	s.router.handle("GET "+BackupPath, s.guard(resource.OwnerPermission, http.HandlerFunc(s.serveBackup)))
+	s.router.frontDoor = s.measured(&api.Server{
+		Repository: s.repository, Catalog: catalog, Gatekeeper: s.directory, MinOperationTime: s.config.MinOperationTime, Limiter: s.limiter(),
+		Full: func() error { return s.store.Space().Full() }, Forward: s.peers.Forward, Intercept: injector.Intercept, Tamper: injector.Tamper,
+	})
 	s.tasks = append(s.tasks, s.store.Maintain, func(ctx context.Context) { reconcile.Run(ctx, s.repository, catalog) })
 	return nil
 }
@@ -167,7 +235,7 @@ func (s *server) wireClusters(ctx context.Context) error {
 	}
 	// On loopback, whoever uses a kubeconfig is on this machine, and may not have aksle on the PATH.
 	tokenCommand := "aksle"
-	if executable, err := os.Executable(); err == nil && s.listeners.host.IsLoopback() {
+	if executable, err := os.Executable(); err == nil && s.listeners.loopbackOnly {
 		tokenCommand = executable
 	}
 	s.clusters = aks.New(aks.Config{
@@ -175,6 +243,7 @@ func (s *server) wireClusters(ctx context.Context) error {
 		Dir: s.dir.file(ClustersFolder), Tenant: s.directory.Tenant, Endpoint: s.listeners.endpoint,
 		ListenHost: s.listeners.host.String(), PrivateHost: s.listeners.privateHost.String(),
 		TokenCommand: tokenCommand, Spares: s.config.Spares, Memory: s.config.Memory,
+		ClusterQuota: cmp.Or(s.config.ClusterQuota, defaultClusterQuota), DialPeer: s.peers.Dial, LoopbackOnly: s.listeners.loopbackOnly,
 	})
 	if err := s.prepareRealNodes(realNodes); err != nil {
 		return err
@@ -182,10 +251,18 @@ func (s *server) wireClusters(ctx context.Context) error {
 	if err := s.clusters.Sweep(); err != nil {
 		return fmt.Errorf("remove the folders of deleted clusters: %w", err)
 	}
-	s.clusters.OpenPorts()
+	s.clusters.OpenPorts(ctx)
 	s.clusters.IssuerRoutes(s.router.handle)
 	s.providers, s.tasks = append(s.providers, s.clusters.Provider()), append(s.tasks, s.clusters.Run)
 	return nil
+}
+
+func (s *server) limiter() *api.Limiter {
+	if s.config.RateLimit <= 0 && s.listeners.loopbackOnly {
+		return nil
+	}
+	limit := cmp.Or(max(s.config.RateLimit, 0), defaultRateLimit)
+	return api.NewLimiter(float64(limit), 10*limit)
 }
 
 func (s *server) serveReady(w http.ResponseWriter, r *http.Request) {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -19,6 +20,20 @@ const (
 
 // Connect opens an external etcd cluster. Key encrypts the state.
 func Connect(ctx context.Context, access Access, key []byte) (*Store, error) {
+	return connect(ctx, access, key, func(err error) error { return err })
+}
+
+// ConnectToRestore is Connect, but accepts what an interrupted restore has left.
+func ConnectToRestore(ctx context.Context, access Access, key []byte) (*Store, error) {
+	return connect(ctx, access, key, func(err error) error {
+		if errors.Is(err, errUnfinished) {
+			return nil
+		}
+		return err
+	})
+}
+
+func connect(ctx context.Context, access Access, key []byte, judgeFormat func(error) error) (*Store, error) {
 	aead, err := newCipher(key)
 	if err != nil {
 		return nil, err
@@ -36,11 +51,14 @@ func Connect(ctx context.Context, access Access, key []byte) (*Store, error) {
 	s := &Store{client: client, cipher: aead, access: access}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	if err = s.checkFormat(ctx); err == nil {
+	if err = judgeFormat(s.checkFormat(ctx)); err == nil {
 		err = s.enableAuth(ctx)
 	}
 	if err != nil {
 		s.Close()
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = fmt.Errorf("no member answered within %s; it must be up, serve a certificate of the given CA, and trust that CA's clients", connectTimeout)
+		}
 		return nil, fmt.Errorf("open etcd at %v: %w", access.Endpoints, err)
 	}
 	return s, nil

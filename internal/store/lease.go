@@ -20,6 +20,9 @@ type Lease struct {
 // Join writes an entry under a new lease. It replaces any earlier lease on the same key,
 // so a server that crashed takes its place back at once.
 func (s *Store) Join(ctx context.Context, entry Entry, ttl time.Duration) (*Lease, error) {
+	if err := s.checkKey(ctx); err != nil { // an entry under another key would be unreadable to the other servers
+		return nil, err
+	}
 	asked := time.Now()
 	grant, err := s.client.Grant(ctx, int64(ttl.Seconds()))
 	if err == nil {
@@ -32,6 +35,14 @@ func (s *Store) Join(ctx context.Context, entry Entry, ttl time.Duration) (*Leas
 	lease := &Lease{store: s, id: grant.ID, key: entry.Key, cancel: cancel, lost: make(chan struct{})}
 	go lease.renew(keepAlive, ttl, asked)
 	return lease, nil
+}
+
+func (s *Store) checkKey(ctx context.Context) error {
+	sample, err := s.client.Get(ctx, statePrefix, clientv3.WithPrefix(), clientv3.WithLimit(1))
+	if err != nil || len(sample.Kvs) == 0 {
+		return err
+	}
+	return s.add(&Batch{}, sample.Kvs[0], false)
 }
 
 // renew gives the lease up well before etcd would end it, so that this server has stopped its

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -24,12 +25,15 @@ const Format = "1"
 const KeySize = 32
 
 const (
-	formatKey   = "/aksle/format"
-	statePrefix = "/aksle/state/"
+	rootPrefix  = "/aksle/"
+	formatKey   = rootPrefix + "format"
+	statePrefix = rootPrefix + "state/"
 	// Every commit writes the head, and is guarded by it, so commits form one serial history.
 	headKey = statePrefix + "head"
 	// etcd allows 128 operations in a transaction by default, and as many again in nested ones.
 	opsPerTxn = 64
+	// A value may hold a megabyte or two, and a page is in memory all at once.
+	pageKeys = 250
 )
 
 // Errors that callers tell apart.
@@ -38,7 +42,7 @@ var (
 	ErrFenced   = errors.New("this server's lease has ended")
 	ErrTooLarge = errors.New("the change is larger than etcd accepts")
 	ErrFull     = errors.New("the store is full")
-	ErrWrongKey = errors.New("the stored state was encrypted with another key")
+	ErrWrongKey = errors.New("the stored state was encrypted with another key; see --key-file")
 )
 
 // Store is a connection to etcd.
@@ -47,6 +51,7 @@ type Store struct {
 	cipher   cipher.AEAD
 	access   Access
 	embedded *embedded // nil with external etcd
+	space    atomic.Pointer[Space]
 }
 
 // Access says how to reach etcd.
@@ -92,6 +97,9 @@ func (s *Store) checkFormat(ctx context.Context) error {
 
 // CheckFormat refuses data of a format that this release cannot read.
 func CheckFormat(found string) error {
+	if found == unfinished {
+		return errUnfinished
+	}
 	if found != Format {
 		return fmt.Errorf("the data has format %q and this release reads format %q: use a newer Aksle", found, Format)
 	}
@@ -121,7 +129,7 @@ func (s *Store) Load(ctx context.Context) (Batch, error) {
 func (s *Store) scan(ctx context.Context, prefix string, revision int64, visit func(*mvccpb.KeyValue) error) (int64, error) {
 	end := clientv3.WithRange(clientv3.GetPrefixRangeEnd(prefix))
 	for from := prefix; ; {
-		page, err := s.client.Get(ctx, from, end, clientv3.WithRev(revision), clientv3.WithLimit(2000))
+		page, err := s.client.Get(ctx, from, end, clientv3.WithRev(revision), clientv3.WithLimit(pageKeys))
 		if err != nil {
 			return 0, fmt.Errorf("read %s: %w", prefix, err)
 		}

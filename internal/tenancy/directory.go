@@ -12,6 +12,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/google/uuid"
 
+	"github.com/aksle-dev/aksle/internal/api"
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/identity"
 	"github.com/aksle-dev/aksle/internal/pki"
@@ -20,17 +21,26 @@ import (
 
 const settingsID = arm.ID("/settings")
 
-// Settings are made at the first start, and never change.
+// Settings are made at the first start. All replicas share them, and a backup holds them.
 type Settings struct {
 	Tenant       string `json:"tenant"`
 	Subscription string `json:"subscription"`
 	SigningKey   string `json:"signingKey"`
-	FirstClient  string `json:"firstClient"` // its client id
+	// FirstClient is the Owner's client id. Its secret is kept so that every replica can give it to its operator.
+	FirstClient string `json:"firstClient"`
+	FirstSecret string `json:"firstSecret"`
+	// LoopbackCA signs the API's certificate unless the operator has one, and ReplicaCA those of replicas.
+	LoopbackCA pki.Pair `json:"loopbackCa"`
+	ReplicaCA  pki.Pair `json:"replicaCa"`
 }
 
-// FirstClient is the Owner that a new store starts with.
-type FirstClient struct {
-	Tenant, Subscription, ClientID, Secret string
+func newSettings() (Settings, error) {
+	s := Settings{Tenant: uuid.NewString(), Subscription: uuid.NewString(), FirstClient: uuid.NewString(), FirstSecret: newSecret()}
+	var errs [3]error
+	_, s.SigningKey, errs[0] = pki.NewKey()
+	s.LoopbackCA, errs[1] = pki.NewLoopbackAuthority("Aksle " + s.Tenant[:8])
+	s.ReplicaCA, errs[2] = pki.NewAuthority("Aksle replicas")
+	return s, errors.Join(errs[:]...)
 }
 
 // Directory knows the principals and what they may do.
@@ -43,28 +53,25 @@ type Directory struct {
 	// Catalog is every provider, set once all are declared.
 	Catalog *resource.Catalog
 
-	repository *resource.Repository
-	issuer     *identity.Issuer
+	repository    *resource.Repository
+	issuer        *identity.Issuer
+	failedSignIns *api.Limiter
 }
 
-// Open reads the tenant's settings. In an empty store it first makes them, with first as Owner.
-func Open(ctx context.Context, repository *resource.Repository, first FirstClient) (*Directory, error) {
-	_, signingKey, err := pki.NewKey()
-	if err != nil {
-		return nil, err
-	}
-	d := &Directory{repository: repository}
-	err = repository.Update(ctx, func(tx *resource.Tx) error {
+// Open reads the tenant's settings. In an empty store it first makes them, and the first client.
+func Open(ctx context.Context, repository *resource.Repository) (*Directory, error) {
+	d := &Directory{repository: repository, failedSignIns: api.NewLimiter(1, 30)}
+	err := repository.Update(ctx, func(tx *resource.Tx) (err error) {
 		if record := tx.Get(settingsID); record != nil {
 			d.Settings = *resource.Peek[Settings](record)
 			return nil
 		}
-		d.Settings = Settings{Tenant: first.Tenant, Subscription: first.Subscription, SigningKey: signingKey, FirstClient: first.ClientID}
+		d.Settings, err = newSettings()
 		record := &resource.Record{ID: settingsID, Type: "settings"}
 		record.SetPrivate(d.Settings)
 		tx.Put(record)
-		d.addFirstClient(tx, first.Secret)
-		return nil
+		d.addFirstClient(tx)
+		return err
 	})
 	if err == nil {
 		d.issuer, err = identity.NewIssuer(d.Tenant, d.SigningKey)
@@ -74,11 +81,11 @@ func Open(ctx context.Context, repository *resource.Repository, first FirstClien
 
 func (d *Directory) scope() arm.ID { return arm.ID("/subscriptions/" + d.Subscription) }
 
-func (d *Directory) addFirstClient(tx *resource.Tx, secret string) {
+func (d *Directory) addFirstClient(tx *resource.Tx) {
 	objectID := uuid.NewString()
 	client := resource.NewRecord(d.scope().Child("providers", principalType, "owner"), principalType,
 		arm.Doc{"properties": arm.Doc{"clientId": d.FirstClient, "principalId": objectID, "tenantId": d.Tenant}})
-	client.SetPrivate(newCredential(secret))
+	client.SetPrivate(newCredential(d.FirstSecret))
 	tx.Put(client)
 	tx.Put(resource.NewRecord(d.firstAssignmentID(), assignmentType, arm.Doc{"properties": arm.Doc{
 		"roleDefinitionId": string(d.definitionID(ownerRole)), "principalId": objectID,

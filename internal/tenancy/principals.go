@@ -21,6 +21,8 @@ type credential struct {
 	Digest []byte `json:"digest"`
 }
 
+func newSecret() string { return rand.Text() + rand.Text() }
+
 func newCredential(secret string) credential {
 	digest := sha256.Sum256([]byte(secret))
 	return credential{Digest: digest[:]}
@@ -38,7 +40,12 @@ func (d *Directory) principals() *resource.Type {
 		Actions: []resource.Action{{
 			Method: http.MethodPost, Path: "resetSecret", Summary: "Replaces a principal's secret, and returns the new one.",
 			Write: func(w *resource.Write) error {
-				secret := rand.Text()
+				secret := newSecret()
+				if w.New.Body.Text("properties.clientId") == d.FirstClient {
+					settings := d.Settings
+					settings.FirstSecret = secret
+					w.Tx.Edit(settingsID).SetPrivate(settings)
+				}
 				w.New.SetPrivate(newCredential(secret))
 				w.Result = arm.Doc{"secret": secret}
 				return nil

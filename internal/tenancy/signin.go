@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -82,8 +83,19 @@ func (d *Directory) serveToken(w http.ResponseWriter, r *http.Request) {
 		refuseToken(w, http.StatusServiceUnavailable, "temporarily_unavailable", err)
 		return
 	}
+	// Counted for each address and client, so that one client's mistakes lock out no other.
+	source, _, _ := net.SplitHostPort(r.RemoteAddr)
+	if record := client(view, clientIDOf(r)); record != nil {
+		source += " " + record.UID
+	}
+	if wait := d.failedSignIns.Wait(source); wait > 0 {
+		api.SetRetryAfter(w, wait)
+		refuseToken(w, http.StatusTooManyRequests, "temporarily_unavailable", errors.New("too many sign-ins have failed; wait, and try again"))
+		return
+	}
 	caller, err := d.signIn(view, r)
 	if err != nil {
+		d.failedSignIns.Take(source)
 		refuseToken(w, http.StatusUnauthorized, "invalid_client", err)
 		return
 	}
@@ -113,10 +125,14 @@ func (d *Directory) Token(caller resource.Caller, audience string, now time.Time
 	}, now)
 }
 
+func clientIDOf(r *http.Request) string {
+	user, _, _ := r.BasicAuth()
+	return cmp.Or(r.PostForm.Get("client_id"), user)
+}
+
 func (d *Directory) signIn(view *resource.View, r *http.Request) (resource.Caller, error) {
-	user, password, _ := r.BasicAuth()
-	clientID, secret := cmp.Or(r.PostForm.Get("client_id"), user), cmp.Or(r.PostForm.Get("client_secret"), password)
-	record := client(view, clientID)
+	_, password, _ := r.BasicAuth()
+	record, secret := client(view, clientIDOf(r)), cmp.Or(r.PostForm.Get("client_secret"), password)
 	if record == nil {
 		return resource.Caller{}, errors.New("AADSTS700016: this tenant has no client with that id")
 	}

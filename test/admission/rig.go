@@ -40,14 +40,13 @@ func NewRig(t testing.TB) *Rig {
 	repository := h.Must(resource.Open(ctx, etcd, resource.Member{ID: "rig"}, time.Hour))
 	t.Cleanup(func() { stop(); repository.Lease().Release(); etcd.Close() })
 
-	first := tenancy.FirstClient{Tenant: uuid.NewString(), Subscription: uuid.NewString(), ClientID: uuid.NewString(), Secret: "secret"}
-	directory := h.Must(tenancy.Open(ctx, repository, first))
-	clusters := aks.New(aks.Config{Repository: repository, Store: etcd, Tenant: first.Tenant, Endpoint: "https://127.0.0.1:1", Memory: 1 << 50})
+	directory := h.Must(tenancy.Open(ctx, repository))
+	clusters := aks.New(aks.Config{Repository: repository, Store: etcd, Tenant: directory.Tenant, Endpoint: "https://127.0.0.1:1", Memory: 1 << 50})
 	directory.Catalog = resource.NewCatalog(neighbours.Generic, append(append(directory.Providers(), neighbours.Providers()...), clusters.Provider())...)
 	return &Rig{
 		Server:    &api.Server{Repository: repository, Catalog: directory.Catalog, Gatekeeper: directory},
 		Directory: directory,
-		Token:     h.Must(directory.Token(resource.Caller{AppID: first.ClientID}, identity.Management, time.Now())),
+		Token:     h.Must(directory.Token(resource.Caller{AppID: directory.FirstClient}, identity.Management, time.Now())),
 	}
 }
 

@@ -46,6 +46,18 @@ func crash(t *testing.T, s *h.Server) {
 	s.Restart(t)
 }
 
+func refuseOnDisk(t *testing.T, dir string, secrets ...string) {
+	h.Check(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		content, _ := os.ReadFile(path)
+		for _, secret := range secrets {
+			if bytes.Contains(content, []byte(secret)) {
+				t.Errorf("%s holds a secret in the clear", path)
+			}
+		}
+		return nil
+	}))
+}
+
 func TestKillDuringCreateAndDelete(t *testing.T) {
 	t.Parallel()
 	s := h.Start(t)
@@ -65,12 +77,7 @@ func TestKillDuringCreateAndDelete(t *testing.T) {
 	h.Equal(t, "the Secret, through the old kubeconfig", string(h.Must(kube.CoreV1().Secrets("default").Get(t.Context(), "s", metav1.GetOptions{})).Data["k"]), secret)
 	h.Equal(t, "the kubeconfig", s.Kubeconfig(t, id, "Admin"), kube.Kubeconfig)
 	h.Equal(t, "nodes", len(kube.Nodes(t, "")), 2)
-	h.Check(t, filepath.WalkDir(s.Dir, func(path string, _ fs.DirEntry, _ error) error {
-		if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(secret)) || bytes.Contains(content, []byte(kube.Config.BearerToken)) {
-			t.Errorf("%s holds a secret in the clear", path)
-		}
-		return nil
-	}))
+	refuseOnDisk(t, s.Dir, secret, kube.Config.BearerToken)
 
 	awaitComponents(t, s, 4)
 	for _, component := range s.Components(t) {

@@ -2,6 +2,7 @@
 package e2e
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/aksle-dev/aksle/test/harness"
@@ -11,3 +12,11 @@ import (
 var shared = harness.Shared()
 
 func TestMain(m *testing.M) { harness.Main(m) }
+
+// expect turns a condition into what Eventually waits for.
+func expect(holds bool, what string) error {
+	if !holds {
+		return errors.New("expected that " + what)
+	}
+	return nil
+}

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"crypto/x509"
+	"encoding/pem"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -10,8 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/pki"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 
@@ -55,14 +55,9 @@ func TestDemoAndItsDataFolder(t *testing.T) {
 		}
 	}
 
-	// Even with its key, the CA vouches for nothing but this machine.
-	var authority pki.Pair
-	h.Check(t, h.Must(arm.ParseDoc(h.Must(os.ReadFile(filepath.Join(s.Dir, "ca.json"))))).Decode(&authority))
-	for host, trusted := range map[string]bool{"localhost": true, "127.0.0.2": true, "management.azure.com": false, "192.0.2.1": false} {
-		leaf := h.Must(h.Must(authority.Issue(pki.Subject{Name: "x", Hosts: []string{host}})).TLS()).Leaf
-		_, err := leaf.Verify(x509.VerifyOptions{Roots: authority.Pool(), DNSName: host})
-		h.Equal(t, "a certificate for "+host+" is trusted", err == nil, trusted)
-	}
+	block, _ := pem.Decode(h.Must(os.ReadFile(s.CA)))
+	ca := h.Must(x509.ParseCertificate(block.Bytes))
+	h.Equal(t, "what the CA may vouch for", fmt.Sprint(ca.PermittedDNSDomains, ca.PermittedIPRanges), "[localhost] [127.0.0.0/8 ::1/128]")
 
 	s.Stop()
 	h.Equal(t, "the exit status after Ctrl-C", s.ExitCode(), 0)

@@ -36,6 +36,7 @@ func Main(m *testing.M) {
 			panic(fmt.Sprintf("build aksle: %v\n%s", err, output))
 		}
 	}
+	_ = os.Setenv("AKSLE_BINARY", binary)
 	confine()
 	m.Run()
 	for _, do := range atExit {

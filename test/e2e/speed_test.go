@@ -1,0 +1,153 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	h "github.com/aksle-dev/aksle/test/harness"
+)
+
+func awaitMetric(t *testing.T, s *h.Server, line string) {
+	t.Helper()
+	h.Eventually(t, func() error {
+		body := h.Must(s.Download(t.Context(), s.Endpoint+"/metrics"))
+		defer body.Close()
+		return expect(strings.Contains(string(h.Must(io.ReadAll(body))), line+"\n"), "the metrics have "+line)
+	})
+}
+
+// planeOf is the name of a cluster's folder, which its issuer also holds.
+func planeOf(cluster arm.Doc) string {
+	return arm.CleanID(cluster.Text("properties.oidcIssuerProfile.issuerURL")).Name()
+}
+
+func TestSparesAreFreshAndServeABurst(t *testing.T) {
+	t.Parallel()
+	s := h.Start(t, "--spares", "1")
+	response, _ := raw(t, s, http.MethodGet, "/metrics", "", "")
+	h.Equal(t, "metrics without a token", response.StatusCode, http.StatusUnauthorized)
+	awaitMetric(t, s, "aksle_spares 1")
+	spare := h.Must(os.ReadDir(filepath.Join(s.Dir, "clusters")))[0].Name()
+
+	group := s.LastingGroup(t)
+	entra := h.ClusterBody("aadProfile.managed", true, "aadProfile.enableAzureRBAC", true, "networkProfile.networkPlugin", "kubenet")
+	var creates sync.WaitGroup
+	for _, name := range []string{"a", "b"} {
+		creates.Go(func() {
+			if err := s.Try(http.MethodPut, h.ClusterID(group, name), h.AKSVersion, entra); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	creates.Wait()
+	a, b := s.Admin(t, h.ClusterID(group, "a")), s.Admin(t, h.ClusterID(group, "b"))
+	planes := planeOf(s.Get(t, h.ClusterID(group, "a"), h.AKSVersion)) + planeOf(s.Get(t, h.ClusterID(group, "b"), h.AKSVersion))
+	h.Equal(t, "clusters that took the spare", strings.Count(planes, spare), 1)
+	a.Deploy(t, h.Deployment("web", 1, "10m"))
+	h.Equal(t, "the two share a CA", string(a.Config.CAData) == string(b.Config.CAData), false)
+
+	// A deleted cluster is not recycled, and a create that did not fit shapes the next spare.
+	s.Delete(t, group, h.GroupVersion)
+	s.Cluster(t, "kubernetesVersion", "1.37")
+	var next string
+	h.Eventually(t, func() error {
+		var newest []string
+		for _, component := range s.Components(t) {
+			if strings.HasPrefix(component.Command, "kube-scheduler") && strings.Contains(component.Command, "=1.37") {
+				newest = append(newest, component.Command)
+			}
+		}
+		next = strings.Join(newest, " ")
+		return expect(len(newest) == 2, "a cluster and a spare run 1.37")
+	})
+	id := s.Cluster(t, "kubernetesVersion", "1.37")
+	h.Contains(t, next, planeOf(s.Get(t, id, h.AKSVersion)))
+	fresh := s.Admin(t, id)
+	h.Equal(t, "pods in a new cluster", len(h.Must(fresh.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{})).Items), 0)
+	h.Equal(t, "it has an earlier cluster's CA", string(a.Config.CAData) == string(fresh.Config.CAData), false)
+}
+
+// briefly uses a cluster over a connection of its own, which it then closes.
+func briefly(kube h.Kube, use func(h.Kube) error) error {
+	config := rest.CopyConfig(kube.Config)
+	config.Proxy = http.ProxyFromEnvironment // keeps client-go from sharing the transport
+	config.NextProtos = []string{"http/1.1"}
+	client := h.Must(rest.HTTPClientFor(config))
+	defer utilnet.CloseIdleConnectionsFor(client.Transport)
+	return use(h.Kube{Interface: h.Must(kubernetes.NewForConfigAndClient(config, client))})
+}
+
+func TestSleepAndWake(t *testing.T) {
+	t.Parallel()
+	s := h.Start(t, "--memory", "850MiB") // the server and one cluster
+	firstID := s.Cluster(t)
+	first := s.Admin(t, firstID)
+	podsOf := func(kube h.Kube) (string, error) {
+		pods, err := kube.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{LabelSelector: "app=web"})
+		if err != nil {
+			return "", err
+		}
+		return fmt.Sprint(pods.Items[0].UID, pods.Items[0].Status.Phase, pods.Items[0].DeletionTimestamp), nil
+	}
+	var before string
+	h.Check(t, briefly(first, func(kube h.Kube) (err error) {
+		kube.Deploy(t, h.Deployment("web", 1, "10m"))
+		h.Refused(t, s.Try(http.MethodPut, firstID+"2", h.AKSVersion, h.ClusterBody()), "QuotaExceeded") // an open connection keeps it awake
+		before, err = podsOf(kube)
+		return err
+	}))
+	secondID := firstID + "2"
+	h.Eventually(t, func() error { return s.Try(http.MethodPut, secondID, h.AKSVersion, h.ClusterBody()) })
+	awaitMetric(t, s, `aksle_clusters{state="asleep"} 1`)
+	h.Equal(t, "components", len(s.Components(t)), 4)
+
+	var callers sync.WaitGroup
+	for range 8 {
+		callers.Go(func() {
+			h.Eventually(t, func() error { // on a busy machine, the client's handshake may time out first
+				return briefly(first, func(kube h.Kube) error {
+					after, err := podsOf(kube)
+					if err == nil && after != before {
+						t.Errorf("the pod was %s, and after sleep is %s", before, after)
+					}
+					return err
+				})
+			})
+		})
+	}
+	callers.Wait()
+
+	template := h.Deployment("job", 1, "10m").Spec.Template
+	template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	h.Check(t, briefly(first, func(kube h.Kube) error {
+		_, err := kube.BatchV1().CronJobs("default").Create(t.Context(), &batchv1.CronJob{
+			ObjectMeta: metav1.ObjectMeta{Name: "tick"},
+			Spec:       batchv1.CronJobSpec{Schedule: "@every 5s", JobTemplate: batchv1.JobTemplateSpec{Spec: batchv1.JobSpec{Template: template}}},
+		}, metav1.CreateOptions{})
+		return err
+	}))
+	s.Edit(t, secondID.Child("agentPools/system"), func(p arm.Doc) { p.Set("count", 2) }) // an operation wakes the second
+	firstPlane := planeOf(s.Get(t, firstID, h.AKSVersion))
+	h.Eventually(t, func() error {
+		return expect(strings.Contains(fmt.Sprint(s.Components(t)), firstPlane), "the CronJob wakes the first")
+	})
+
+	s.Stop()
+	s.Restart(t)
+	awaitMetric(t, s, `aksle_clusters{state="awake"} 1`)
+	awaitMetric(t, s, `aksle_clusters{state="asleep"} 1`)
+}
