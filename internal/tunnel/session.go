@@ -91,7 +91,7 @@ func (s Session) Serve(handlers map[Channel]http.Handler) error {
 			}
 		}),
 	}
-	return server.Serve(streams{s.Session})
+	return server.Serve(streams(s))
 }
 
 // streams is a listener that reads each stream's channel.
