@@ -15,6 +15,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    errcheck:
+      exclude-functions: [github.com/aksle-dev/aksle/test/harness.Refused] # returns the error that it has checked
     # The layers of docs/architecture.md: a package imports only from lower ones.
     depguard:
       rules:
