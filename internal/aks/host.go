@@ -198,7 +198,7 @@ func (h *host) apply(ctx context.Context, s *slot, record *resource.Record, adop
 	if started || !live.connected {
 		live.connected = false
 		if err := live.fleet.Connect(ctx, nodes.Cluster{
-			Client: live.plane.Client(), Address: live.plane.Address(), CA: boot.Keys.CA,
+			Client: live.plane.Client(), Address: live.plane.Address(), CA: boot.Keys.CA, TokenKey: boot.Keys.ServiceAccount,
 			Kubeconfig: func(subject pki.Subject) ([]byte, error) {
 				return controlplane.Kubeconfig("https://"+live.plane.Address(), boot.Keys.CA, subject)
 			},

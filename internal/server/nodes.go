@@ -49,7 +49,7 @@ func (s *server) newRealNodes(ctx context.Context, simulated *nodes.Simulated) (
 		return nil, err
 	}
 	for _, version := range provider.Versions() {
-		if err := aks.CheckVersion(version); err != nil {
+		if err := aks.CheckVersion(version); err != nil && len(s.config.Nodes.Kubelets) > 0 {
 			return nil, fmt.Errorf("--kubelet: %w", err)
 		}
 	}

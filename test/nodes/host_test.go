@@ -111,6 +111,9 @@ func TestTwoClustersAndACleanHost(t *testing.T) {
 	left.Kube = s.Admin(t, left.id)
 	left.awaitApp(t, "page of left", "left", "get", "http://left.default")
 
+	s.Post(t, left.id.Child("rotateServiceAccountSigningKeys"), harness.AKSVersion, nil)
+	left.awaitApp(t, "200 ", "left", "api", "/api")
+
 	nodes = left.Nodes(t, "")
 	s.Stop()
 	checkGone(t, nodes)
@@ -123,7 +126,7 @@ func TestDoctorAndServeNameTheSameLacks(t *testing.T) {
 	for _, args := range [][]string{{"doctor"}, serve} {
 		command := exec.Command(harness.Binary(), args...)
 		command.Env = []string{"PATH=" + t.TempDir()}
-		harness.Contains(t, harness.RunFailing(t, command), "runc: runc is not on the PATH\n      sudo apt-get install --no-install-recommends runc")
+		harness.Contains(t, harness.RunFailing(t, command), "containerd is not on the PATH\n      sudo apt-get install --no-install-recommends containerd")
 	}
 	for flag, refusal := range map[string]string{
 		"--listen=" + outsideAddress + ":0": "--trust-cluster-users", "--private-listen=" + outsideAddress: "--trust-cluster-users",

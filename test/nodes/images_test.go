@@ -4,7 +4,6 @@ package nodes
 
 import (
 	"crypto/tls"
-	"fmt"
 	"io"
 	"log"
 	"net"
@@ -42,14 +41,17 @@ func (c cluster) runVariant(t *testing.T, pod *corev1.Pod, image, value string) 
 func TestPullFromARegistry(t *testing.T) {
 	f := shared(t)
 	certificate := harness.Must(harness.Must(outsideAuthority.Issue(pki.Subject{Name: "registry", Hosts: []string{outsideName}})).TLS())
-	listener := harness.Must(tls.Listen("tcp", outsideAddress+":0", &tls.Config{Certificates: []tls.Certificate{certificate}}))
-	defer listener.Close()
-	go func() { _ = http.Serve(listener, registry.New(registry.Logger(log.New(io.Discard, "", 0)))) }()
-
-	image := fmt.Sprintf("%s:%d/pulled:1", outsideName, listener.Addr().(*net.TCPAddr).Port)
+	handler := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+	secure, plain := harness.Must(tls.Listen("tcp", outsideAddress+":443", &tls.Config{Certificates: []tls.Certificate{certificate}})), harness.Must(net.Listen("tcp", plainRegistry))
+	for _, listener := range []net.Listener{secure, plain} {
+		defer listener.Close()
+		go func() { _ = http.Serve(listener, handler) }()
+	}
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: outsideAuthority.Pool()}}
-	harness.Check(t, remote.Write(harness.Must(name.ParseReference(image)), variant("pulled"), remote.WithTransport(transport)))
-	f.runVariant(t, pod("pulled", ""), image, "pulled")
+	for kind, host := range map[string]string{"secure": outsideName, "plain": plainRegistry} {
+		harness.Check(t, remote.Write(harness.Must(name.ParseReference(outsideName+"/"+kind+":1")), variant(kind), remote.WithTransport(transport)))
+		f.runVariant(t, pod(kind, ""), host+"/"+kind+":1", kind)
+	}
 }
 
 func TestLoadOntoRunningNodes(t *testing.T) {

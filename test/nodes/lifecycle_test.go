@@ -202,3 +202,22 @@ func TestHostThatFallsShort(t *testing.T) {
 	err = s.Try(http.MethodPut, id, harness.AKSVersion, harness.ClusterBody("kubernetesVersion", "1.36.1"))
 	harness.Contains(t, harness.Refused(t, err, "NodeStartFailed").Message, "kubelet exited with status 1", "node.log")
 }
+
+func TestLimitsHoldAndPrivilegedPodsRun(t *testing.T) {
+	f := shared(t)
+	limited, privileged := pod("limited", ""), pod("privileged", "")
+	limited.Spec.Containers[0].Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("64Mi")}
+	f.run(t, limited)
+	limit, err := f.app("limited", "read", "/sys/fs/cgroup/memory.max")
+	if err != nil {
+		limit = harness.Must(f.app("limited", "read", "/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+	}
+	harness.Equal(t, "limit", limit, "67108864\n")
+
+	// Its "host" is its node.
+	privileged.Spec.HostNetwork, privileged.Spec.HostPID = true, true
+	privileged.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{Privileged: new(true)}
+	privileged = f.run(t, privileged)
+	f.awaitApp(t, "aksle-node", "privileged", "read", "/proc/1/cmdline")
+	f.awaitApp(t, "page of "+privileged.Spec.NodeName, "client", "get", "http://"+privileged.Status.HostIP+":8080")
+}

@@ -28,6 +28,10 @@ const (
 	outsideAddress = "198.51.100.1"
 	outsideName    = "outside.test"
 	worldVariable  = "AKSLE_TEST_WORLD"
+
+	// The host's settings for containerd allow this registry plain HTTP.
+	plainRegistry       = outsideName + ":5000"
+	plainRegistryFolder = "/etc/containerd/certs.d/" + plainRegistry
 )
 
 var (
@@ -68,6 +72,9 @@ func furnishWorld() error {
 		netlink.AddrAdd(loopback, harness.Must(netlink.ParseAddr(outsideAddress+"/32"))),
 		os.WriteFile(resolvers, []byte("nameserver 127.0.0.1\n"), 0o644),
 		unix.Mount(resolvers, "/etc/resolv.conf", "", unix.MS_BIND, ""),
+		unix.Mount("tmpfs", "/etc/containerd", "tmpfs", 0, ""), // Debian's package has made the folder
+		os.MkdirAll(plainRegistryFolder, 0o755),
+		os.WriteFile(plainRegistryFolder+"/hosts.toml", []byte(`[host."http://`+plainRegistry+`"]`), 0o644),
 		unix.Mount("", "/", "", unix.MS_REC|unix.MS_SHARED, ""), // as under systemd, where a node's mounts could leak
 		os.WriteFile(trusted, []byte(outsideAuthority.Cert), 0o644),
 		os.Setenv("SSL_CERT_FILE", trusted),

@@ -19,13 +19,14 @@ import (
 
 // Paths as the machine sees them.
 const (
-	configPath    = "/etc/kubernetes/"
-	imagesPath    = "/aksle/images"
-	linkedPath    = "/aksle/aksle"
-	stockPath     = "/aksle/kubelet"
-	trustPath     = "/aksle/trusted.pem"
-	runtimeSocket = "/run/containerd/containerd.sock"
-	runtimeReady  = "/run/aksle-runtime-ready"
+	configPath     = "/etc/kubernetes/"
+	imagesPath     = "/aksle/images"
+	linkedPath     = "/aksle/aksle"
+	stockPath      = "/aksle/kubelet"
+	trustPath      = "/aksle/trusted.pem"
+	registriesPath = "/etc/containerd/certs.d"
+	runtimeSocket  = "/run/containerd/containerd.sock"
+	runtimeReady   = "/run/aksle-runtime-ready"
 )
 
 // The files in Spec.Secrets, which is mounted at configPath.
@@ -89,7 +90,9 @@ snapshotter = %q
 [plugins."io.containerd.grpc.v1.cri".cni]
 bin_dir = %q
 conf_dir = %q
-`, images.Sandbox, p.Snapshotter, p.Plugins, filepath.Dir(configPath+cniFile))
+[plugins."io.containerd.grpc.v1.cri".registry]
+config_path = %q
+`, images.Sandbox, p.Snapshotter, p.Plugins, filepath.Dir(configPath+cniFile), registriesPath)
 }
 
 // cni links each pod to its node alone, so that all of its traffic is routed, and passes the node's firewall.

@@ -51,9 +51,14 @@ func requireRoot() Requirement {
 
 func requirePrograms(pkg string, names []string) Requirement {
 	for _, name := range names {
-		if _, err := exec.LookPath(name); err != nil {
-			return Requirement{Name: pkg, Lack: name + " is not on the PATH", Remedy: install(pkg)}
+		if _, err := exec.LookPath(name); err == nil {
+			continue
 		}
+		r := Requirement{Name: pkg, Lack: name + " is not on the PATH", Remedy: install(pkg)}
+		if _, err := exec.LookPath("/usr/sbin/" + name); err == nil {
+			r.Remedy = "export PATH=$PATH:/usr/sbin    # sudo does so itself"
+		}
+		return r
 	}
 	path, _ := exec.LookPath(names[0])
 	return Requirement{Name: pkg, Found: path}

@@ -19,8 +19,10 @@ import (
 // So a hostPath volume stays on its node, and does not show the server's data.
 var (
 	systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}
-	systemFiles   = strings.Fields(`/etc/alternatives /etc/ssl /etc/pki /etc/ca-certificates /etc/ld.so.cache /etc/os-release /etc/protocols
-		/etc/passwd /etc/group /etc/containerd/certs.d`)
+	systemFiles   = []string{
+		"/etc/alternatives", "/etc/ld.so.cache", "/etc/os-release", "/etc/protocols", "/etc/passwd", "/etc/group",
+		"/etc/ssl", "/etc/pki", "/etc/ca-certificates", registriesPath,
+	}
 )
 
 // kubeletSysctls are machine-wide, and the kubelet writes each that it does not find at this value.
