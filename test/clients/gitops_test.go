@@ -4,6 +4,7 @@ package clients
 
 import (
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -27,9 +28,9 @@ func exampleRepository(t *testing.T) (*sourcetest.Repository, sourcetest.Files) 
 	return sourcetest.NewRepository(t, files), files
 }
 
-func availableReplicas(t *testing.T, kube h.Kube) int32 {
+func availableReplicas(t *testing.T, kube h.Kube, namespace string) int32 {
 	t.Helper()
-	return h.Must(kube.AppsV1().Deployments("shop").Get(t.Context(), "web", metav1.GetOptions{})).Status.AvailableReplicas
+	return h.Must(kube.AppsV1().Deployments(namespace).Get(t.Context(), "web", metav1.GetOptions{})).Status.AvailableReplicas
 }
 
 func TestTerraformGitOpsAndFlux(t *testing.T) {
@@ -45,13 +46,13 @@ func TestTerraformGitOpsAndFlux(t *testing.T) {
 		return h.Run(t, s.Command("flux", append(args, "--kubeconfig", kubeconfig, "--cache-dir", t.TempDir(), "--namespace", "flux-config")...))
 	}
 	flux("reconcile", "kustomization", "platform-apps")
-	h.Equal(t, "replicas", availableReplicas(t, kube), 2)
+	h.Equal(t, "replicas", availableReplicas(t, kube, "shop"), 2)
 
 	// With an interval of an hour, only the flux command can bring this commit in.
 	commit := repository.Commit(sourcetest.Files{"apps/web.yaml": strings.Replace(files["apps/web.yaml"], "replicas: 2", "replicas: 3", 1)})
 	flux("reconcile", "kustomization", "platform-infra", "--with-source")
 	flux("reconcile", "kustomization", "platform-apps")
-	h.Equal(t, "replicas after a commit", availableReplicas(t, kube), 3)
+	h.Equal(t, "replicas after a commit", availableReplicas(t, kube, "shop"), 3)
 	all := flux("get", "all")
 	h.Contains(t, all, "gitrepository/platform", "kustomization/platform-infra", "kustomization/platform-apps")
 	h.Equal(t, "objects at the commit", strings.Count(all, "Applied revision: main@sha1:"+commit[:8]), 2)
@@ -107,4 +108,34 @@ func testSourcesWithSecrets(t *testing.T, source string) {
 	}
 	stack.destroy()
 	h.Equal(t, "objects left", applied(), 0)
+}
+
+func TestTerraformArcWithGit(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	kube := s.Admin(t, s.Cluster(t))
+	_, files := exampleRepository(t)
+	// Terraform's default scope confines the configuration to its own namespace.
+	repository := sourcetest.NewRepository(t, sourcetest.Files{
+		"apps/web.yaml": files["apps/web.yaml"], "apps/kustomization.yaml": "namespace: flux-config\nresources: [web.yaml]",
+	})
+	// The agent keeps trying until Terraform has registered its cluster.
+	id := h.ArcID(arm.GroupID(s.Subscription, "arc-git-rg"), "arc-git-cluster")
+	h.Background(t, s.AgentCommand(t, id, h.Key(), kube.File(t)))
+	stack := newStack(t, s.API, example("arc"))
+	stack.vars["name"], stack.vars["agent_public_key"], stack.vars["git_url"] = "arc-git", h.Key().Encoded(), repository.HTTP().URL
+	stack.tofu("apply", "-auto-approve")
+	h.Eventually(t, func() error {
+		p := s.Get(t, id.Child("providers/Microsoft.KubernetesConfiguration/fluxConfigurations/apps"), "2025-04-01").Object("properties")
+		if p.Text("complianceState") != "Compliant" {
+			return fmt.Errorf("not compliant: %v", p)
+		}
+		return nil
+	})
+	// The outputs catch up with what the agent has reported since the cluster was created.
+	stack.tofu("apply", "-auto-approve", "-refresh-only")
+	stack.planEmpty()
+	stack.destroy()
+	h.Refused(t, s.Try(http.MethodGet, id.GroupID(), h.GroupVersion, nil), "ResourceGroupNotFound")
+	h.Equal(t, "replicas, which were not to be pruned", availableReplicas(t, kube, "flux-config"), 2)
 }
