@@ -52,6 +52,12 @@ func inventoryOf(k *kustomizev1.Kustomization) inventory {
 	return all
 }
 
+func (i inventory) add(objects []*unstructured.Unstructured) {
+	for _, object := range objects {
+		i[cliobject.UnstructuredToObjMetadata(object).String()] = object.GroupVersionKind().Version
+	}
+}
+
 func (i inventory) toStatus() *kustomizev1.ResourceInventory {
 	status := &kustomizev1.ResourceInventory{Entries: []kustomizev1.ResourceRef{}}
 	for _, id := range slices.Sorted(maps.Keys(i)) {
@@ -74,12 +80,6 @@ func selectorOf(target *kustomize.Selector) *jsondiff.Selector {
 		Group: target.Group, Version: target.Version, Kind: target.Kind, Name: target.Name, Namespace: target.Namespace,
 		AnnotationSelector: target.AnnotationSelector, LabelSelector: target.LabelSelector,
 	}
-}
-
-func (c *Cluster) resourceManager(fieldOwner string) *ssa.ResourceManager {
-	manager := ssa.NewResourceManager(c.Client, nil, ssa.Owner{Field: fieldOwner})
-	manager.SetConcurrency(concurrency)
-	return manager
 }
 
 // applyInStages applies definitions and namespaces, then classes, then the
@@ -115,12 +115,12 @@ func (c *Cluster) applyInStages(ctx context.Context, objects []*unstructured.Uns
 	for _, stage := range stages {
 		c.settleNamespaces(stage, o.defaultNamespace)
 		// The field manager is Flux's, so that Flux can take over the objects.
-		if _, err := c.resourceManager("kustomize-controller").ApplyAll(ctx, stage, options); err != nil {
+		_, written, err := c.applyAll(ctx, stage, "kustomize-controller", options)
+		if err != nil {
+			applied.add(written)
 			return applied, err
 		}
-		for _, object := range stage {
-			applied[cliobject.UnstructuredToObjMetadata(object).String()] = object.GroupVersionKind().Version
-		}
+		applied.add(stage)
 		if err := c.awaitServed(ctx, stage); err != nil {
 			return applied, err
 		}

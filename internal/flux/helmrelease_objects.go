@@ -65,7 +65,7 @@ func (h *helmPass) correctDrift(ctx context.Context, revision *release.Revision)
 	if warnOnly {
 		corrector.Client = client.NewDryRunClient(corrector.Client)
 	}
-	changes, err := corrector.resourceManager(release.FieldManager()).ApplyAll(ctx, objects, options)
+	changes, _, err := corrector.applyAll(ctx, objects, release.FieldManager(), options)
 	if err != nil {
 		return fmt.Errorf("correct drift: %w", err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/fluxcd/pkg/ssa/jsondiff"
 	"github.com/fluxcd/pkg/ssa/normalize"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -170,7 +171,7 @@ func (p *pass) checkHealth(k *kustomizev1.Kustomization, applied []*unstructured
 	var watched []*unstructured.Unstructured
 	if k.Spec.Wait {
 		watched = slices.DeleteFunc(slices.Clone(applied), func(o *unstructured.Unstructured) bool {
-			return p.isSelf(o) || ssautils.AnyInMetadata(o, notApplied())
+			return p.isSelf(o) || isReadyOnceApplied(o) || ssautils.AnyInMetadata(o, notApplied())
 		})
 	} else {
 		for _, check := range k.Spec.HealthChecks {
@@ -212,6 +213,12 @@ func (p *pass) checkHealth(k *kustomizev1.Kustomization, applied []*unstructured
 	err = fmt.Errorf("health check failed: %w", err)
 	p.setCondition(meta.HealthyCondition, metav1.ConditionFalse, meta.HealthCheckFailedReason, err.Error())
 	return because(meta.HealthCheckFailedReason, err)
+}
+
+// isReadyOnceApplied knows the common kinds that have no status to ask for.
+func isReadyOnceApplied(o *unstructured.Unstructured) bool {
+	group := o.GroupVersionKind().Group
+	return group == rbacv1.GroupName || group == "" && slices.Contains([]string{"ConfigMap", "Secret", "ServiceAccount"}, o.GetKind())
 }
 
 // isSelf spots a Kustomization among its own objects, which must not wait for itself.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/flux/sourcetest"
@@ -96,6 +97,10 @@ func (g *gitOps) testHelmRelease(t *testing.T) {
 
 	h.Check(t, g.kube.CoreV1().ConfigMaps(ns).Delete(t.Context(), "indexed", metav1.DeleteOptions{}))
 	g.awaitValue(t, ns, "indexed", "from a secret 1.1.0")
+	g.await(t, id, "Compliant", repository.Commit(files{"root/indexed.yaml": indexed("driftDetection: {mode: warn}")}))
+	h.Must(g.kube.CoreV1().ConfigMaps(ns).Patch(t.Context(), "indexed", types.MergePatchType, []byte(`{"data": {"value": "edited"}}`), metav1.PatchOptions{}))
+	g.await(t, id, "Compliant", "differ from the release: ConfigMap/helm/indexed")
+	h.Equal(t, "drift that is only reported", g.value(t, ns, "indexed"), "edited")
 	g.Delete(t, id, fluxVersion)
 	h.Equal(t, "uninstalled", g.value(t, ns, "indexed"), absent)
 }
