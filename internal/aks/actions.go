@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aksle-dev/aksle/internal/arm"
@@ -218,7 +219,25 @@ func machineDoc(c *resource.Call, m machine) arm.Doc {
 	if m.Zone != "" {
 		doc["zones"] = []string{m.Zone}
 	}
+	if strings.HasSuffix(c.APIVersion, "-preview") {
+		doc.Set("properties.kubernetes.currentOrchestratorVersion", m.Build.Version)
+		doc.Set("properties.provisioningState", machineState(c.Record, m))
+		doc["aksleDown"] = poolOf(c.Record).isDown(m)
+		doc["aksleSimulated"] = !clusterOf(c.View.Get(c.ID.Parent())).RealNodes || isWindows(properties(c.Record))
+	}
 	return doc
+}
+
+func machineState(pool *resource.Record, m machine) string {
+	switch {
+	case m.Leaving != staying:
+		return resource.Deleting
+	case m.Index < poolOf(pool).Joined:
+		return resource.Succeeded
+	case pool.State == resource.Failed || pool.State == resource.Canceled:
+		return pool.State
+	}
+	return resource.Creating
 }
 
 func listMachines(_ context.Context, c *resource.Call) (any, error) {

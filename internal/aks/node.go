@@ -171,13 +171,17 @@ func labelValue(name string) string {
 	return strings.Trim(value[:min(len(value), validation.LabelValueMaxLength)], "-_.")
 }
 
+func (p *poolState) isDown(m machine) bool {
+	return m.Deallocated || slices.Contains(p.DownZones, m.Zone)
+}
+
 // describeNodes describes those of a pool's machines that stay.
 func describeNodes(cluster, pool *resource.Record) (described []nodes.Node) {
 	state := poolOf(pool)
 	for _, m := range state.Machines {
 		if m.Leaving == staying {
 			node := describeNode(cluster, pool, m)
-			node.Down = m.Deallocated || slices.Contains(state.DownZones, m.Zone)
+			node.Down = state.isDown(m)
 			described = append(described, node)
 		}
 	}

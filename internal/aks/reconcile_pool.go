@@ -103,6 +103,9 @@ func (s *Service) converge(ctx context.Context, w *resource.Work, live *instance
 		if err := w.Update(ctx, func(tx *resource.Tx, pool *resource.Record) (err error) {
 			cluster = tx.Get(pool.ID.Parent())
 			editState(pool, func(state *poolState) {
+				if !first {
+					state.Joined = state.NextIndex
+				}
 				busy, err = planStep(state, properties(pool), wantedGroups(pool), newAddresser(tx.View, cluster, pool).assign)
 			})
 			return err

@@ -93,6 +93,8 @@ type poolState struct {
 	Build     build     `json:"build"`
 	Machines  []machine `json:"machines,omitempty"`
 	NextIndex int       `json:"nextIndex,omitempty"`
+	// Joined is the index below which every machine has had its node.
+	Joined int `json:"joined,omitempty"`
 	// DownZones have an injected outage.
 	DownZones []string `json:"downZones,omitempty"`
 	// PickedSize says that the user named no VM size.

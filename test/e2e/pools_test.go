@@ -71,6 +71,11 @@ func TestPoolsBecomeNodes(t *testing.T) {
 	t.Run("machines", func(t *testing.T) {
 		machines := s.Get(t, work.Child("machines"), h.AKSVersion).Objects("value")
 		h.Equal(t, "a machine's address", machines[1].Objects("properties.network.ipAddresses")[0].Text("ip"), kube.Nodes(t, "work")[1].Status.Addresses[0].Address)
+		h.Equal(t, "a stable version has its state", machines[1].Has("properties.provisioningState"), false)
+		preview := s.Get(t, work.Child("machines", machines[1].Text("name")), "2025-10-02-preview")
+		h.Equal(t, "a machine in a preview",
+			[]any{"v" + preview.Text("properties.kubernetes.currentOrchestratorVersion"), preview.Text("properties.provisioningState"), preview["aksleSimulated"]},
+			[]any{kube.Nodes(t, "work")[1].Status.NodeInfo.KubeletVersion, "Succeeded", true})
 		h.Refused(t, s.Try(http.MethodPost, work.Child("deleteMachines"), h.AKSVersion, arm.Doc{"machineNames": []string{"none"}}), "InvalidParameter")
 		s.Post(t, work.Child("deleteMachines"), h.AKSVersion, arm.Doc{"machineNames": []any{machines[0]["name"]}})
 		h.Equal(t, "count and first node", []any{s.Get(t, work, h.AKSVersion).Int("properties.count"), kube.Nodes(t, "work")[0].Name}, []any{2, machines[1]["name"]})
