@@ -40,6 +40,7 @@ lint:
 	.ci/install lint
 	go vet -tags clients,conformance,nodes ./...
 	golangci-lint run
+	$(AKSLE_TOOLS)/console/node_modules/.bin/tsc --project internal/console
 
 generate:
 	go run ./internal/schema/gen $(AKSLE_SHARED)/azure/specs internal/schema/tables

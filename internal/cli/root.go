@@ -45,7 +45,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		serveCommand(), envCommand(), loginCommand(), tokenCommand(),
 		clusterCommand(), connectCommand(), agentCommand(), principalCommand(), imageCommand(), doctorCommand(), versionCommand(),
-		runCommand(), logsCommand(), faultCommand(), activityCommand(), backupCommand(), restoreCommand(),
+		runCommand(), logsCommand(), faultCommand(), activityCommand(), backupCommand(), restoreCommand(), consoleCommand(),
 	)
 	return root
 }

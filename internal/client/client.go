@@ -40,8 +40,13 @@ func New(connection Connection) (*Client, error) {
 		transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: pki.Pair{Cert: string(ca)}.Pool()}
 	}
 	c := &Client{Connection: connection, Plain: &http.Client{Transport: transport}}
-	c.HTTP = &http.Client{Transport: &oauth2.Transport{Base: transport, Source: c.tokens(c.Endpoint)}}
-	return c, nil
+	return c.For(c.Endpoint), nil
+}
+
+// For is the same client, but its requests carry tokens for an audience.
+func (c *Client) For(audience string) *Client {
+	transport := &oauth2.Transport{Base: c.Plain.Transport, Source: c.tokens(audience)}
+	return &Client{Connection: c.Connection, Plain: c.Plain, HTTP: &http.Client{Transport: transport}}
 }
 
 func (c *Client) tokens(audience string) oauth2.TokenSource {

@@ -214,6 +214,7 @@ func (s *server) wire(ctx context.Context) error {
 	catalog := resource.NewCatalog(neighbours.Generic, append(s.providers, injector.Provider())...)
 	s.directory.Catalog = catalog
 	s.directory.SignInRoutes(s.router.handle)
+	s.wireConsole()
 	s.router.handle("GET /readyz", s.serveReady)
 	s.router.handle("GET "+BackupPath, s.guard(resource.OwnerPermission, http.HandlerFunc(s.serveBackup)))
 	s.router.frontDoor = s.measured(&api.Server{

@@ -1,0 +1,13 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/aksle-dev/aksle/internal/console"
+)
+
+func (s *server) wireConsole() {
+	service := &console.Service{Repository: s.repository, Directory: s.directory, Subscription: s.directory.Subscription}
+	s.router.mounts[console.Mount] = service.Handler()
+	s.router.handle("GET /{$}", http.RedirectHandler("/"+console.Mount+"/", http.StatusFound).ServeHTTP)
+}

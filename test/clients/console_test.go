@@ -1,0 +1,200 @@
+//go:build clients
+
+package clients
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/flux/sourcetest"
+	h "github.com/aksle-dev/aksle/test/harness"
+)
+
+const hostileTag = `<img src=x onerror="document.title='taken'"><script>alert(1)</script>`
+
+// visit is one user's way through the console, with one cluster.
+type visit struct {
+	*tab
+	server  *h.Server
+	cluster arm.ID
+	kube    h.Kube
+}
+
+func TestConsole(t *testing.T) {
+	t.Parallel()
+	s := h.Start(t)
+	v := &visit{tab: newTab(t, s.API), server: s, cluster: h.ClusterID(arm.GroupID(s.Subscription, "shop"), "web")}
+	v.signIn()
+	v.create()
+	v.downloadKubeconfig()
+	v.scale()
+	v.watchUpgrade()
+	v.watchOutage()
+	v.readCompliance()
+	v.watchArc()
+	v.stopAndDelete()
+	v.readRefusal()
+
+	h.Equal(t, "uncaught exceptions", v.exceptions.String(), "")
+	h.Equal(t, "the policy blocked a file or connection", strings.Contains(v.log.String(), "Content Security Policy"), false)
+	h.Contains(t, v.requests.String(), s.Endpoint+"/console/main.js")
+	for address := range strings.Lines(v.requests.String()) {
+		if !strings.HasPrefix(address, s.Endpoint+"/") && !strings.HasPrefix(address, "file://") {
+			t.Errorf("the console asked for %s", address)
+		}
+	}
+
+	s.Stop()
+	v.see("#notice", "The server does not answer")
+}
+
+// signIn gives `aksle console` a browser that only notes its arguments, and opens those.
+func (v *visit) signIn() {
+	t, home := v.t, v.t.TempDir()
+	v.open(v.server.Endpoint)
+	v.see("main", "Sign in", "aksle console")
+
+	browser := filepath.Join(home, "browser")
+	h.Check(t, os.WriteFile(browser, []byte("#!/bin/sh\nprintf %s \"$*\" >\"$0.new\" && mv \"$0.new\" \"$0.args\"\n"), 0o700))
+	command := v.server.Command(h.Binary(), "console")
+	command.Env = append(command.Env, "BROWSER="+browser, "HOME="+home, "XDG_CACHE_HOME="+home)
+	code := codeOf(h.Run(t, command))
+	var page []byte
+	h.Eventually(t, func() (err error) { page, err = os.ReadFile(browser + ".args"); return err })
+	h.Equal(t, "the code is in the browser's arguments", strings.Contains(string(page), code), false)
+	h.Equal(t, "the page's mode", h.Must(os.Stat(string(page))).Mode().Perm(), 0o600)
+
+	v.openFile(string(page))
+	v.see("body", "Signed in as owner", "No clusters yet")
+	h.Equal(t, "the address", h.Must(v.eval("location.href")), v.server.Endpoint+"/console/#/")
+	h.Equal(t, "the code is in the server's log", strings.Contains(v.server.Log.String(), code), false)
+}
+
+func (v *visit) create() {
+	v.press("Create cluster")
+	v.see("dialog", "Create a cluster")
+	v.fill("name", "web")
+	v.fill("group", "shop")
+	v.fill("count", "0")
+	v.fill("tags", "note="+hostileTag)
+	v.press("Create")
+	v.see("dialog .callout", "Rule count-range", "Field")
+	v.fill("count", "2")
+	v.press("Create")
+
+	v.see(".heading", "web Running")
+	v.see(".zones", "Zone 1 vmss000000", "Zone 2 vmss000001", "Zone 3")
+	v.see("main", "2 simulated nodes", "no container runs")
+	v.see(".tag", "note "+hostileTag)
+	h.Equal(v.t, "the stored tag", v.server.Get(v.t, v.cluster, h.AKSVersion).Text("tags.note"), hostileTag)
+	h.Equal(v.t, "the title, and elements made from text", h.Must(v.eval(`[document.title, document.querySelectorAll("main img, main script").length]`)), "web · Aksle,0")
+	h.Equal(v.t, "what the policy makes of markup", h.Must(v.eval(`(async () => { document.body.innerHTML = "<b>" })().catch((e) => e.name)`)), "TypeError")
+}
+
+func (v *visit) downloadKubeconfig() {
+	v.press("Download kubeconfig")
+	var kubeconfig []byte
+	h.Eventually(v.t, func() (err error) {
+		if kubeconfig, err = os.ReadFile(filepath.Join(v.downloads, "web.kubeconfig")); err == nil && len(kubeconfig) == 0 {
+			err = errors.New("the download is empty")
+		}
+		return err
+	})
+	v.kube = h.NewKube(v.t, kubeconfig)
+	h.Equal(v.t, "nodes", len(v.kube.Nodes(v.t, "")), 2)
+}
+
+func (v *visit) scale() {
+	v.press("Scale")
+	v.fill("count", "3")
+	v.press("Scale")
+	v.see("article header", "Running", "3 simulated nodes")
+	v.see(".node.good", "vmss000002")
+	h.Equal(v.t, "nodes", len(v.kube.Nodes(v.t, "")), 3)
+	h.Equal(v.t, "the focus after the page has changed", h.Must(v.eval("document.activeElement.ariaLabel")), "Scale system")
+}
+
+// watchUpgrade holds the roll at its second node with a disruption budget.
+func (v *visit) watchUpgrade() {
+	t := v.t
+	deployment, none := h.Deployment("stubborn", 1, "10m"), intstr.FromInt32(0)
+	second := v.kube.Nodes(t, "")[1]
+	deployment.Spec.Template.Spec.NodeSelector = map[string]string{"kubernetes.io/hostname": second.Name}
+	v.kube.Deploy(t, deployment)
+	budgets := v.kube.PolicyV1().PodDisruptionBudgets("default")
+	h.Must(budgets.Create(t.Context(), &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Name: "stubborn"},
+		Spec:       policyv1.PodDisruptionBudgetSpec{MaxUnavailable: &none, Selector: deployment.Spec.Selector},
+	}, metav1.CreateOptions{}))
+
+	v.confirm("Upgrade")
+	v.see(".heading", "Upgrading")
+	from, to := strings.TrimPrefix(second.Status.NodeInfo.KubeletVersion, "v"), v.server.Get(t, v.cluster, h.AKSVersion).Text("properties.kubernetesVersion")
+	v.see("article", "1 of 3 nodes upgraded to "+to, "vmss000001 "+from+" draining", "vmss000002 "+from+" old", "vmss000003 "+to)
+	h.Check(t, budgets.Delete(t.Context(), "stubborn", metav1.DeleteOptions{}))
+	v.see(".heading", "Running")
+	for _, node := range v.kube.Nodes(t, "") {
+		h.Equal(t, "a node's version", node.Status.NodeInfo.KubeletVersion, "v"+to)
+		v.see(".node.good", node.Name[strings.LastIndex(node.Name, "-")+1:]+" "+to)
+	}
+}
+
+func (v *visit) watchOutage() {
+	v.server.Aksle(v.t, "fault", "add", "zone-down", "-g", "shop", "--cluster", "web", "--zone", "2")
+	v.see(".zone:has(.node.bad)", "Zone 2", "down")
+	h.Equal(v.t, "nodes shown as down", h.Must(v.eval(`document.querySelectorAll(".node.bad").length`)), "1")
+}
+
+func (v *visit) readCompliance() {
+	repository := sourcetest.NewRepository(v.t, sourcetest.Files{"README.md": "nothing to apply"})
+	v.server.Put(v.t, v.cluster.Child("providers/Microsoft.KubernetesConfiguration/fluxConfigurations/shop"), "2025-04-01", h.JSON(`{"properties": {
+		"namespace": "shop", "gitRepository": {"url": %q, "repositoryRef": {"branch": "main"}}, "kustomizations": {"apps": {"path": "./missing"}}}}`, repository.HTTP().URL))
+	v.see(".objects", "GitRepository shop/shop Compliant", "Kustomization shop/shop-apps Non-Compliant")
+	v.see(".objects .message.bad", "missing")
+	v.press("Clusters")
+	v.see(".clusters", "web Running AKS", "Non-Compliant")
+}
+
+func (v *visit) watchArc() {
+	id := h.ArcID(v.cluster.GroupID(), "edge")
+	v.server.Put(v.t, id, h.ArcVersion, h.ArcBody())
+	v.press("edge")
+	v.see("main", "edge Connecting", "No agent has connected yet")
+	agent := v.server.StartAgent(v.t, id, v.kube.File(v.t))
+	v.see("main", "edge Connected", "Nodes 3")
+	agent.Kill()
+	v.see(".heading", "edge Offline")
+	v.server.Delete(v.t, id, h.ArcVersion)
+	v.see("main", "Not found")
+}
+
+func (v *visit) stopAndDelete() {
+	v.press("All clusters")
+	v.press("web")
+	v.confirm("Stop")
+	v.see(".heading", "web Stopped")
+	h.Equal(v.t, "a stopped cluster's processes", v.server.Components(v.t), nil)
+	v.confirm("Delete")
+	v.see("main", "shop no clusters")
+	_, err := v.server.Send(http.MethodGet, v.cluster, h.AKSVersion, nil)
+	h.Refused(v.t, err, "ResourceNotFound")
+}
+
+// readRefusal finds the refusal of the first create, as the API gives it.
+func (v *visit) readRefusal() {
+	refusal := arm.AsError(v.server.Try(http.MethodPut, v.cluster, h.AKSVersion, h.ClusterBody("pool.count", 0)))
+	v.press("Activity")
+	v.see(".activity", "Succeeded managedClusters/delete shop / web owner")
+	v.press("Refused or failed")
+	v.see(".activity tbody:last-child", "Refused managedClusters/write", fmt.Sprintf("Code %s Rule %s Field %s", refusal.Code, refusal.Rule, refusal.Target))
+}
