@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [clients, conformance, nodes]
+  build-tags: [bench, chaos, clients, conformance, nodes]
   timeout: 30m
 
 formatters:

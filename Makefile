@@ -8,7 +8,7 @@ export PATH := $(AKSLE_TOOLS)/main/bin:$(PATH)
 # Suites that start clusters run one package at a time, and never from the test cache.
 TEST := go test -count=1 -p 1 -timeout 30m
 
-.PHONY: build demo test test-race test-clients test-nodes conformance lint generate
+.PHONY: build demo test test-race test-clients test-nodes conformance chaos bench fuzz dist lint generate
 
 build:
 	go build -o bin/aksle ./cmd/aksle
@@ -36,9 +36,31 @@ test-nodes: build
 conformance: build
 	$(TEST) -tags conformance -v ./test/conformance
 
+# Needs Linux and root.
+FAULTS ?= 50
+SEED ?= 1
+chaos: build
+	.ci/install chaos
+	go test -c -tags chaos -o bin/chaos.test ./test/chaos
+	bin/chaos.test -test.v -test.timeout 30m -faults $(FAULTS) -seed $(SEED)
+
+# Needs Linux, and an otherwise idle machine. BENCH=Create picks by name.
+bench: build
+	.ci/install bench
+	$(TEST) -tags bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -v ./test/bench
+
+FUZZTIME ?= 2m
+fuzz:
+	go test ./test/admission -run '^$$' -fuzz FuzzPath -fuzztime $(FUZZTIME)
+	go test ./test/admission -run '^$$' -fuzz FuzzAdmission -fuzztime $(FUZZTIME)
+
+# PLATFORMS="linux/arm64 darwin/arm64" selects others than this machine's.
+dist:
+	scripts/dist $(PLATFORMS)
+
 lint:
 	.ci/install lint
-	go vet -tags clients,conformance,nodes ./...
+	go vet -tags bench,chaos,clients,conformance,nodes ./...
 	golangci-lint run
 	$(AKSLE_TOOLS)/console/node_modules/.bin/tsc --project internal/console
 

@@ -99,7 +99,7 @@ func (s *Service) Provider() resource.Provider {
 	return resource.Provider{Namespace: namespace, Routes: versionRoutes(s.offer(s.CreateReal)), Types: []*resource.Type{
 		{
 			Name: ClusterType, WireName: namespace + "/ManagedClusters", SpellID: spellID, Tracked: true, Heavy: true,
-			Fields: clusterFields, Pace: resource.Background, Patch: resource.PatchTags, ETagAt: "eTag", Support: clusterSupport,
+			Fields: clusterFields, Pace: resource.Background, Patch: resource.PatchTags, ETagAt: "eTag", Support: clusterSupport, Lacks: clusterLacks,
 			Join: joinPools, Present: presentCluster, Admit: s.admitCluster, Actions: s.clusterActions(),
 			Reconcile: s.reconcileCluster, Finalize: s.finalizeCluster,
 			Abandon: func(tx *resource.Tx, cluster *resource.Record, cause *arm.Error) {
@@ -112,7 +112,7 @@ func (s *Service) Provider() resource.Provider {
 			Reconcile: s.reconcilePool, Finalize: s.finalizePool,
 		},
 		{
-			Name: maintenanceType, Fields: maintenanceFields, Stateless: true, CreateStatus: http.StatusOK, Admit: admitMaintenance,
+			Name: maintenanceType, Fields: maintenanceFields, Stateless: true, CreateStatus: http.StatusOK, Admit: admitMaintenance, Inert: true,
 		},
 		{Name: spareType, Reconcile: s.spares.reconcile, Finalize: s.destroyPlane},
 	}}

@@ -2,6 +2,11 @@ package aks
 
 // What becomes of each top-level property, for docs/compatibility.md. Those not listed are only stored.
 
+var clusterLacks = []string{
+	"runCommand", "commandResults", "identityBindings", "managedNamespaces", "meshUpgradeProfiles", "outboundNetworkDependenciesEndpoints",
+	"privateEndpointConnections", "privateLinkResources", "resolvePrivateLinkServiceId", "trustedAccessRoleBindings",
+}
+
 var clusterSupport = map[string]string{
 	"aadProfile":               "Acted on: the API server accepts Aksle's tokens; admin groups and Azure RBAC decide. `tenantID` is only stored.",
 	"addonProfiles":            "Only stored, and each enabled add-on gets its identity. Nothing is installed.",

@@ -69,6 +69,10 @@ type Type struct {
 	ETagAt string
 	// OnlyStored marks a type that nothing acts on. Responses say so.
 	OnlyStored bool
+	// Inert marks, for the docs alone, a type that is checked as on Azure, but that nothing acts on.
+	Inert bool
+	// Lacks lists, for the docs, the operations that Azure has on the type and Aksle refuses.
+	Lacks []string
 	// OwnersOnly types need the right to assign roles, whatever the verb.
 	OwnersOnly bool
 	// Support says, for the generated docs, what becomes of top-level properties. The rest are only stored.
