@@ -2,7 +2,9 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
@@ -66,7 +68,10 @@ func (c *Cluster) watchNodes(ctx context.Context) (cache.Store, error) {
 		return nil, err
 	}
 	informer := coreinformers.NewNodeInformer(c.client, 0, nil)
-	if err := informer.SetTransform(trimNode); err != nil {
+	warn := func(_ *cache.Reflector, err error) {
+		slog.Warn("cannot follow the cluster's nodes; will keep trying", "cause", err)
+	}
+	if err := errors.Join(informer.SetTransform(trimNode), informer.SetWatchErrorHandler(warn)); err != nil {
 		return nil, err
 	}
 	go informer.RunWithContext(ctx)

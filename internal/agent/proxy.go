@@ -47,6 +47,9 @@ func newHandlers(config *rest.Config, gitOps bool) (map[tunnel.Channel]http.Hand
 func (g *gate) serveCaller(w http.ResponseWriter, r *http.Request) {
 	user, groups := r.Header.Get(tunnel.UserHeader), r.Header.Values(tunnel.GroupHeader)
 	switch {
+	case slices.Contains(strings.Split(r.URL.Path, "/"), ".."):
+		// Where the cluster's URL has a path, what lies above it may take the agent's credentials and ignore impersonation.
+		tunnel.Refuse(w, http.StatusBadRequest, `the path may not hold ".."`)
 	case isReserved(user) || slices.ContainsFunc(groups, isReserved):
 		tunnel.Refuse(w, http.StatusForbidden, `the agent impersonates no user or group whose name begins with "system:"`)
 	case user != "":

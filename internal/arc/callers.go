@@ -2,6 +2,7 @@ package arc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httputil"
@@ -24,6 +25,9 @@ const (
 	clustersPath = "/" + Mount + "/clusters/"
 	byToken      = "token"
 	byEntra      = "aad"
+
+	// placeholder keeps kubectl from asking for a user name and password.
+	placeholder = "replace-with-a-token-of-the-cluster"
 )
 
 var methodInvalid = arm.NewRule("arc-authentication-method", 400, "InvalidParameter", arm.Inferred,
@@ -32,7 +36,8 @@ var methodInvalid = arm.NewRule("arc-authentication-method", 400, "InvalidParame
 func (s *Service) listCredential(_ context.Context, c *resource.Call) (any, error) {
 	user, method := &clientcmdapi.AuthInfo{}, strings.ToLower(c.Body.Text("authenticationMethod"))
 	switch method {
-	case byToken: // the caller adds one
+	case byToken:
+		user.Token = placeholder
 	case byEntra:
 		user.Exec = &clientcmdapi.ExecConfig{
 			APIVersion: "client.authentication.k8s.io/v1beta1", Command: s.TokenCommand, Args: []string{"token", "--server-id", audience},
@@ -98,6 +103,9 @@ func (s *Service) serveCaller(w http.ResponseWriter, r *http.Request) {
 func (s *Service) admitCaller(view *resource.View, cluster *resource.Record, method, token string) (*resource.Caller, int32, error) {
 	if token == "" {
 		return nil, http.StatusUnauthorized, fmt.Errorf("the request to %q has no bearer token", cluster.ID.Name())
+	}
+	if token == placeholder {
+		return nil, http.StatusUnauthorized, errors.New("this kubeconfig needs a token of the cluster's: put one in it, or give kubectl --token")
 	}
 	if method == byToken {
 		return nil, 0, nil

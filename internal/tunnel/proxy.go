@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 // Proxy passes on requests for a Kubernetes API, watches and upgraded connections too.
@@ -44,6 +45,10 @@ func BearerToken(header http.Header) string {
 
 // Refuse answers as an API server would, so that kubectl shows the message.
 func Refuse(w http.ResponseWriter, code int32, message string) {
+	// While it discovers the API, kubectl shows warnings but not the bodies of errors.
+	if warning, err := utilnet.NewWarningHeader(299, "", message); err == nil {
+		w.Header().Set("Warning", warning)
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(int(code))
 	_ = json.NewEncoder(w).Encode(metav1.Status{ // fails only when the client has gone
