@@ -62,7 +62,7 @@ linters:
             - github.com/aksle-dev/aksle/internal/flux/
             - github.com/aksle-dev/aksle/internal/nodes
         layers3and4:
-          files: ["**/internal/{api,reconcile,agent,console,aks,arc,kubeconfiguration,tenancy,neighbours,faults}/**", "!$test"]
+          files: ["**/internal/{api,reconcile,agent,console,peer,metrics,aks,arc,kubeconfiguration,tenancy,neighbours,faults}/**", "!$test"]
           deny:
             - {pkg: github.com/aksle-dev/aksle/internal/aks, desc: providers meet only in server}
             - {pkg: github.com/aksle-dev/aksle/internal/arc, desc: providers meet only in server}

@@ -143,6 +143,7 @@ In another terminal:
   eval "$(%s)"    # points Terraform, az and the SDKs here
   %s login    # signs az in
   %[4]s cluster create mine
+  %[4]s console    # opens the web console
 
 `, connection.Endpoint, nodes, invocation(cmd, "env"), quoteIfNeeded(os.Args[0]))
 }

@@ -32,12 +32,17 @@ type stack struct {
 func newStack(t *testing.T, api h.API, source string) *stack {
 	s := &stack{t: t, api: api, dir: t.TempDir(), vars: map[string]string{}}
 	h.Check(t, os.CopyFS(s.dir, os.DirFS(source)))
-	tools := os.Getenv("AKSLE_TOOLS")
-	config := fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n  filesystem_mirror { path = %q }\n}\n",
-		filepath.Join(tools, "main/plugins"), filepath.Join(tools, "azurerm3/plugins"))
-	h.Check(t, os.WriteFile(filepath.Join(s.dir, "mirror.tfrc"), []byte(config), 0o600))
 	s.tofu("init")
 	return s
+}
+
+// tofuEnv makes OpenTofu take its providers from the installed tools, and ask nothing.
+func tofuEnv(t *testing.T) []string {
+	tools, path := os.Getenv("AKSLE_TOOLS"), filepath.Join(t.TempDir(), "mirror.tfrc")
+	config := fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n  filesystem_mirror { path = %q }\n}\n",
+		filepath.Join(tools, "main/plugins"), filepath.Join(tools, "azurerm3/plugins"))
+	h.Check(t, os.WriteFile(path, []byte(config), 0o600))
+	return []string{"TF_CLI_CONFIG_FILE=" + path, "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0", "NO_COLOR=1"}
 }
 
 func example(name string) string { return filepath.Join("../../examples", name) }
@@ -45,7 +50,7 @@ func example(name string) string { return filepath.Join("../../examples", name) 
 func (s *stack) command(args ...string) *exec.Cmd {
 	command := s.api.Command("tofu", args...)
 	command.Dir = s.dir
-	command.Env = append(command.Env, "TF_CLI_CONFIG_FILE="+filepath.Join(s.dir, "mirror.tfrc"), "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0", "NO_COLOR=1")
+	command.Env = append(command.Env, tofuEnv(s.t)...)
 	for name, value := range s.vars {
 		command.Env = append(command.Env, "TF_VAR_"+name+"="+value)
 	}

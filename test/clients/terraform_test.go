@@ -4,6 +4,7 @@ package clients
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/aksle-dev/aksle/internal/arm"
@@ -79,4 +80,23 @@ func TestTerraformNeighbours(t *testing.T) {
 	h.Contains(t, outputs.Text("address"), "198.51.100.")
 	h.Equal(t, "the registry", outputs.Text("login_server"), "neighbours.registry.aksle.invalid")
 	stack.destroy()
+}
+
+func TestTerraformUnderInjectedFaults(t *testing.T) {
+	t.Parallel()
+	s := h.Start(t)
+	aksle := func(line string) string { return h.Run(t, s.Command(h.Binary(), strings.Fields(line)...)) }
+	stack := newStack(t, s.API, example("basic"))
+
+	aksle("fault add throttle --count 2 --action managedClusters/write")
+	stack.tofu("apply", "-auto-approve")
+	h.Contains(t, aksle("fault list"), "count=0")
+
+	aksle("fault add fail --code ZonalAllocationFailed --action agentPools/write")
+	stack.vars["node_count"] = "2"
+	output, err := stack.command("apply", "-auto-approve", "-no-color").CombinedOutput()
+	if err == nil {
+		t.Error("the apply succeeded")
+	}
+	h.Contains(t, string(output), "ZonalAllocationFailed")
 }
