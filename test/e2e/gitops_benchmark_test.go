@@ -52,9 +52,9 @@ func BenchmarkGitOpsCommit(b *testing.B) {
 				mean := total / time.Duration(commits)
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(mean.Seconds(), "s/commit")
-				b.ReportMetric(worst.Seconds()/3, "worst/(interval+2s)")
 				if count == 100 {
 					small = mean
+					b.ReportMetric(worst.Seconds()/3, "worst/(interval+2s)")
 				} else if small > 0 {
 					b.ReportMetric(float64(mean)/float64(small), "x-of-100")
 				}
