@@ -114,7 +114,7 @@ func (x *exchange) serve() (err error) {
 	if x.route, err = findRoute(x.Catalog, x.r.Method, segments); err != nil {
 		return err
 	}
-	x.ID, x.Args = x.route.id, x.route.args
+	x.ID, x.Args = x.id, x.args
 	if err := x.authorise(); err != nil {
 		return err
 	}

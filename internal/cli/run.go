@@ -41,7 +41,7 @@ func runCommand() *cobra.Command {
 			err = server.Run(ctx, config, func(connection client.Connection) {
 				defer stop()
 				if outcome = prepareRun(cmd, connection, noLogin); outcome == nil {
-					outcome = runAgainst(cmd, connection, filepath.Join(config.DataDir, "kubeconfig"), args)
+					outcome = runAgainst(cmd, connection, config.DataDir, args)
 				}
 			})
 			return cmp.Or(err, outcome)
@@ -64,13 +64,23 @@ func prepareRun(cmd *cobra.Command, connection client.Connection, noLogin bool) 
 	return signInAz(cmd.Context(), c)
 }
 
-func runAgainst(cmd *cobra.Command, connection client.Connection, kubeconfig string, args []string) error {
-	if executable, err := os.Executable(); err == nil { // so that the command finds aksle, if nothing else does
-		_ = os.Setenv("PATH", os.Getenv("PATH")+string(os.PathListSeparator)+filepath.Dir(executable))
+// putOnPath makes "aksle" mean this very program, whatever its name and place.
+func putOnPath(folder string) error {
+	executable, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.Mkdir(folder, 0o700), os.Symlink(executable, filepath.Join(folder, "aksle")),
+		os.Setenv("PATH", folder+string(os.PathListSeparator)+os.Getenv("PATH")))
+}
+
+func runAgainst(cmd *cobra.Command, connection client.Connection, dataDir string, args []string) error {
+	if err := putOnPath(filepath.Join(dataDir, "bin")); err != nil {
+		return err
 	}
 	command := exec.Command(args[0], args[1:]...)
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, cmd.OutOrStdout(), cmd.ErrOrStderr()
-	command.Env = append(connection.Environ(), "KUBECONFIG="+cmp.Or(os.Getenv("KUBECONFIG"), kubeconfig))
+	command.Env = append(connection.Environ(), "KUBECONFIG="+cmp.Or(os.Getenv("KUBECONFIG"), filepath.Join(dataDir, "kubeconfig")))
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer signal.Stop(signals)

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -146,7 +147,7 @@ func (a Action) PermissionFor(owner string) string {
 		return owner + "/" + a.Permission
 	}
 	words := strings.NewReplacer("/*", "", "/default", "").Replace(a.Path)
-	if a.Method == "GET" {
+	if a.Method == http.MethodGet {
 		return owner + "/" + words + "/read"
 	}
 	return owner + "/" + words + "/action"

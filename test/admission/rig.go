@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -36,6 +37,7 @@ type Rig struct {
 
 // NewRig opens a rig on an empty store.
 func NewRig(t testing.TB) *Rig {
+	slog.SetLogLoggerLevel(slog.LevelWarn) // refusals are what these tests expect
 	ctx, stop := context.WithCancel(context.Background())
 	etcd := h.Must(store.Embed(ctx, t.TempDir(), make([]byte, store.KeySize)))
 	repository := h.Must(resource.Open(ctx, etcd, resource.Member{ID: "rig"}, time.Hour))
