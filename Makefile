@@ -21,8 +21,7 @@ test: build
 
 # Needs a C compiler. These packages link none of Kubernetes' commands.
 test-race:
-	CGO_ENABLED=1 go test -race ./internal/arm ./internal/pki ./internal/process ./internal/store ./internal/schema \
-		./internal/resource ./internal/identity ./internal/reconcile ./internal/api ./internal/tunnel
+	CGO_ENABLED=1 go test -race ./internal/... ./test/admission
 
 test-clients: build
 	.ci/install clients
