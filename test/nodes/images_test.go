@@ -78,7 +78,7 @@ func TestLoadRefusals(t *testing.T) {
 	harness.Contains(t, load(s.API), "notes.txt", "no usable Docker or OCI archive")
 	contributor, id := s.Principal(t)
 	s.Assign(t, "Contributor", id, s.Scope())
-	harness.Contains(t, load(contributor), "Only an Owner")
+	harness.Contains(t, load(contributor), "AuthorizationFailed")
 	harness.Equal(t, "status without a token", harness.Must(s.Plain.Post(s.Endpoint+"/aksle/images", "", nil)).StatusCode, http.StatusUnauthorized)
 	harness.Contains(t, load(harness.Start(t).API), "--nodes real")
 }

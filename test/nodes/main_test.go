@@ -57,11 +57,10 @@ func runIsolated() int {
 	command := exec.Command(harness.Must(os.Executable()), os.Args[1:]...)
 	command.Env, command.Stdout, command.Stderr = append(os.Environ(), worldVariable+"="+dir), os.Stdout, os.Stderr
 	command.SysProcAttr = &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
-	if err := command.Run(); err != nil {
-		fmt.Fprintln(os.Stderr, "the tests, which need root for their namespaces:", err)
-		return 1
+	if err := command.Run(); command.ProcessState == nil {
+		fmt.Fprintln(os.Stderr, "the tests need root for their namespaces:", err)
 	}
-	return 0
+	return command.ProcessState.ExitCode() // -1 if it never ran
 }
 
 func furnishWorld() error {
