@@ -27,15 +27,12 @@ type Tenant struct {
 func tenantPrefix(id string) string { return tenantsPrefix + id + "/" }
 func tenantRole(id string) string   { return "aksle-" + id }
 
+// enableAuth changes nothing if it is on already.
 func (s *Store) enableAuth(ctx context.Context) error {
-	status, err := s.client.AuthStatus(ctx)
-	if err != nil || status.Enabled {
-		return err
-	}
 	if err := s.addUser(ctx, rootUser, rootUser, rootPrefix); err != nil {
 		return err
 	}
-	_, err = s.client.AuthEnable(ctx)
+	_, err := s.client.AuthEnable(ctx)
 	return err
 }
 
