@@ -63,6 +63,7 @@ resource "azurerm_kubernetes_cluster" "this" {
   oidc_issuer_enabled       = true
   workload_identity_enabled = true
   azure_policy_enabled      = true
+  node_os_channel_upgrade   = "NodeImage"
   tags                      = var.tags
 
   default_node_pool {
