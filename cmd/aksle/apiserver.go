@@ -7,6 +7,8 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apiserver/pkg/admission"
@@ -19,7 +21,7 @@ import (
 
 const inheritedSocket = 3
 
-// newAPIServerCommand is the stock API server, with one more admission plugin, and two options that have no flag.
+// newAPIServerCommand is the stock API server, with one more admission plugin, a quicker start, and two options that have no flag.
 func newAPIServerCommand() *cobra.Command {
 	o := options.NewServerRunOptions()
 	const quotaPlugin = "AksleStoreQuota"
@@ -48,6 +50,7 @@ func newAPIServerCommand() *cobra.Command {
 }
 
 func runAPIServer(ctx context.Context, o *options.ServerRunOptions) error {
+	delayFirstCollection()
 	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 	if err := o.GenericServerRunOptions.ComponentGlobalsRegistry.Set(); err != nil {
 		return err
@@ -59,5 +62,34 @@ func runAPIServer(ctx context.Context, o *options.ServerRunOptions) error {
 	if err := errors.Join(completed.Validate()...); err != nil {
 		return err
 	}
-	return apiserver.Run(ctx, completed)
+	config, err := apiserver.NewConfig(completed)
+	if err != nil {
+		return err
+	}
+	generic := config.KubeAPIs.ControlPlane.Generic
+	generic.DisabledPostStartHooks.Insert(slowHooks...)
+	generic.AddPostStartHookOrDie("aksle/bootstrap", bootstrap)
+	return serve(ctx, config)
+}
+
+func serve(ctx context.Context, config *apiserver.Config) error {
+	completed, err := config.Complete()
+	if err != nil {
+		return err
+	}
+	server, err := apiserver.CreateServerChain(completed)
+	if err != nil {
+		return err
+	}
+	prepared, err := server.PrepareRun()
+	if err != nil {
+		return err
+	}
+	return prepared.Run(ctx)
+}
+
+// delayFirstCollection lets the heap grow to about its working size at once, which saves a dozen collections at the start.
+func delayFirstCollection() {
+	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(160<<20)
+	runtime.AddCleanup(new([32]byte), func(struct{}) { debug.SetGCPercent(percent); debug.SetMemoryLimit(limit) }, struct{}{})
 }

@@ -30,7 +30,7 @@ func newNewcomer(t *testing.T) *newcomer {
 	h.Check(t, os.RemoveAll(n.clone))
 	h.Run(t, exec.Command("git", "clone", "--quiet", "file://"+h.Must(filepath.Abs("../..")), n.clone))
 	n.env = append(tofuEnv(t), "HOME="+n.home, "GOPROXY=off", "GOBIN="+filepath.Join(n.home, "bin"), "AKSLE_DATA_DIR=", "AKSLE_BINARY=")
-	for _, name := range []string{"GOCACHE", "GOMODCACHE"} {
+	for _, name := range []string{"GOCACHE", "GOMODCACHE", "CGO_ENABLED"} {
 		n.env = append(n.env, name+"="+strings.TrimSpace(h.Run(t, exec.Command("go", "env", name))))
 	}
 	return n

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/component-helpers/auth/rbac/reconciliation"
+	schedulingv1 "k8s.io/kubernetes/pkg/apis/scheduling/v1"
+	rbacrest "k8s.io/kubernetes/pkg/registry/rbac/rest"
+	schedulingrest "k8s.io/kubernetes/pkg/registry/scheduling/rest"
+	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy"
+)
+
+// slowHooks each sleep for a second, and then write their objects one at a time. bootstrap takes their place.
+var slowHooks = []string{rbacrest.PostStartHookName, schedulingrest.PostStartHookName}
+
+// bootstrap brings Kubernetes' built-in roles, bindings and priority classes up to date, side by side.
+func bootstrap(hook genericapiserver.PostStartHookContext) error {
+	client, err := kubernetes.NewForConfig(hook.LoopbackClientConfig)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(16)
+	// Storage may still be starting. The patience is that of the stock hooks.
+	patiently := wait.Backoff{Duration: 20 * time.Millisecond, Steps: 1500}
+	for _, write := range append(roleWrites(client), priorityWrites(hook, client)...) {
+		group.Go(func() error { return retry.OnError(patiently, func(error) bool { return hook.Err() == nil }, write) })
+	}
+	return group.Wait()
+}
+
+func withoutResult[T any](run func() (T, error)) func() error {
+	return func() error { _, err := run(); return err }
+}
+
+func roleWrites(client kubernetes.Interface) (writes []func() error) {
+	rbac, namespaces := client.RbacV1(), client.CoreV1().Namespaces()
+	addRole := func(role reconciliation.RuleOwner, api reconciliation.RuleOwnerModifier) {
+		writes = append(writes, withoutResult((&reconciliation.ReconcileRoleOptions{Role: role, Client: api, Confirm: true}).Run))
+	}
+	addBinding := func(binding reconciliation.RoleBinding, api reconciliation.RoleBindingModifier) {
+		writes = append(writes, withoutResult((&reconciliation.ReconcileRoleBindingOptions{RoleBinding: binding, Client: api, Confirm: true}).Run))
+	}
+	for _, role := range append(bootstrappolicy.ClusterRoles(), bootstrappolicy.ControllerRoles()...) {
+		addRole(reconciliation.ClusterRoleRuleOwner{ClusterRole: &role}, reconciliation.ClusterRoleModifier{Client: rbac.ClusterRoles()})
+	}
+	for _, binding := range append(bootstrappolicy.ClusterRoleBindings(), bootstrappolicy.ControllerRoleBindings()...) {
+		addBinding(reconciliation.ClusterRoleBindingAdapter{ClusterRoleBinding: &binding}, reconciliation.ClusterRoleBindingClientAdapter{Client: rbac.ClusterRoleBindings()})
+	}
+	for _, roles := range bootstrappolicy.NamespaceRoles() {
+		for _, role := range roles {
+			addRole(reconciliation.RoleRuleOwner{Role: &role}, reconciliation.RoleModifier{Client: rbac, NamespaceClient: namespaces})
+		}
+	}
+	for _, bindings := range bootstrappolicy.NamespaceRoleBindings() {
+		for _, binding := range bindings {
+			addBinding(reconciliation.RoleBindingAdapter{RoleBinding: &binding}, reconciliation.RoleBindingClientAdapter{Client: rbac, NamespaceClient: namespaces})
+		}
+	}
+	return writes
+}
+
+func priorityWrites(ctx context.Context, client kubernetes.Interface) (writes []func() error) {
+	classes := client.SchedulingV1().PriorityClasses()
+	for _, class := range schedulingv1.SystemPriorityClasses() {
+		writes = append(writes, func() error {
+			// Read first: a cluster that is over its quota refuses creates, and must start all the same.
+			_, err := classes.Get(ctx, class.Name, metav1.GetOptions{})
+			if apierrors.IsNotFound(err) {
+				_, err = classes.Create(ctx, class, metav1.CreateOptions{})
+			}
+			return err
+		})
+	}
+	return writes
+}
