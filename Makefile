@@ -48,10 +48,13 @@ bench: build
 	.ci/install bench
 	$(TEST) -tags bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -v ./test/bench
 
+# Only our own packages are instrumented: `go test -fuzz` would compile all their dependencies again.
 FUZZTIME ?= 2m
+FUZZ := cd test/admission && ../../bin/fuzz.test -test.run '^$$' -test.fuzzcachedir $(CURDIR)/bin/fuzz -test.fuzztime $(FUZZTIME) -test.fuzz
 fuzz:
-	go test ./test/admission -run '^$$' -fuzz FuzzPath -fuzztime $(FUZZTIME)
-	go test ./test/admission -run '^$$' -fuzz FuzzAdmission -fuzztime $(FUZZTIME)
+	go test -c -gcflags 'github.com/aksle-dev/aksle/internal/...=-d=libfuzzer' -o bin/fuzz.test ./test/admission
+	$(FUZZ) FuzzPath
+	$(FUZZ) FuzzAdmission
 
 # PLATFORMS="linux/arm64 darwin/arm64" selects others than this machine's.
 dist:
