@@ -94,7 +94,7 @@ func (h *host) reserve(ctx context.Context, s *slot, need need) error {
 		var victim *slot
 		closed := false
 		h.locked(func() {
-			if closed = h.closed; closed {
+			if closed = h.closing.Err() != nil; closed {
 				return
 			}
 			if s.reserved = h.free(anySlot) >= planeMemory; !s.reserved && need == forWork {

@@ -29,14 +29,16 @@ var ErrNotRunning = errors.New("the cluster is not running on this server")
 
 // host runs this server's control planes, within its memory budget.
 type host struct {
-	service *Service
+	// closing ends when the server stops or loses its lease.
+	closing    context.Context
+	beginClose context.CancelFunc
+	service    *Service
 	// starts bounds the control planes that start at once. More would only all finish later.
 	starts chan struct{}
 
-	mu     sync.Mutex
-	slots  map[string]*slot // by plane
-	own    int64            // the server's own memory
-	closed bool
+	mu    sync.Mutex
+	slots map[string]*slot // by plane
+	own   int64            // the server's own memory
 }
 
 // slot is a control plane's place on the host, whether it is awake or not.
@@ -88,7 +90,9 @@ const (
 )
 
 func newHost(service *Service) *host {
-	return &host{service: service, starts: make(chan struct{}, runtime.GOMAXPROCS(0)), slots: map[string]*slot{}, own: process.Resident(os.Getpid())}
+	h := &host{service: service, starts: make(chan struct{}, runtime.GOMAXPROCS(0)), slots: map[string]*slot{}, own: process.Resident(os.Getpid())}
+	h.closing, h.beginClose = context.WithCancel(context.Background())
+	return h
 }
 
 func (h *host) dir(plane string) string { return filepath.Join(h.service.Dir, plane) }
@@ -135,6 +139,10 @@ func (h *host) use(ctx context.Context, id arm.ID, need need) (live *instance, r
 }
 
 func (h *host) bringUp(ctx context.Context, s *slot, id arm.ID, need need) (*instance, error) {
+	// A start that waits for etcd would keep the turn, and so keep close from ending its processes.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(h.closing, cancel)()
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
@@ -308,9 +316,9 @@ func (h *host) destroy(plane string) error {
 }
 
 func (h *host) close() {
+	h.beginClose()
 	var stops sync.WaitGroup
 	h.locked(func() {
-		h.closed = true
 		for plane := range h.slots {
 			stops.Go(func() { h.halt(plane) })
 		}
