@@ -33,7 +33,7 @@ test-nodes: build
 	AKSLE_STOCK_KUBELET=$(AKSLE_TOOLS)/kubelet/bin/kubelet $(TEST) -tags nodes ./test/nodes $(if $(BENCH),-run '^$$' -bench '$(BENCH)' -benchtime 5x)
 
 conformance: build
-	$(TEST) -tags conformance -v ./test/conformance
+	cd test/conformance && $(TEST) -tags conformance
 
 # Needs Linux and root.
 FAULTS ?= 50

@@ -4,9 +4,11 @@ package clients
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	h "github.com/aksle-dev/aksle/test/harness"
@@ -26,7 +28,8 @@ func TestTheWalkThroughOnAStockEtcd(t *testing.T) {
 	}
 	etcd := exec.Command("sh", "-ec", script)
 	etcd.Dir = dir
-	h.Background(t, etcd).Await(t, "ready to serve client requests")
+	member := h.Background(t, etcd)
+	member.Await(t, "ready to serve client requests")
 
 	flags := []string{"--etcd-endpoints", "https://127.0.0.1:" + clientPort, "--key-file", dir + "/state.key", "--etcd-ca", dir + "/etcd-ca.pem", "--etcd-ca-key", dir + "/etcd-ca.key"}
 	first := h.Start(t, flags...)
@@ -36,4 +39,20 @@ func TestTheWalkThroughOnAStockEtcd(t *testing.T) {
 	h.Eventually(t, kube.ListPods)
 	h.Equal(t, "nodes after the hand-over", len(kube.Nodes(t, "")), 1)
 	second.Delete(t, id, h.AKSVersion)
+
+	// A control plane that is still starting must end with the lease, not when it gives up on etcd by itself.
+	h.Must(second.Send(http.MethodPut, id, h.AKSVersion, h.ClusterBody()))
+	awaitComponents := func(some bool) {
+		h.Eventually(t, func() error {
+			if running := second.Components(t); (len(running) > 0) != some {
+				return fmt.Errorf("%d components run", len(running))
+			}
+			return nil
+		})
+	}
+	awaitComponents(true)
+	h.Check(t, member.Process.Signal(syscall.SIGSTOP))
+	awaitComponents(false)
+	h.Check(t, member.Process.Signal(syscall.SIGCONT))
+	h.Equal(t, "a component ended by itself", strings.Contains(second.Log.String(), "restarting a component"), false)
 }
