@@ -66,7 +66,7 @@ func TestTerraformGitOpsAndFlux(t *testing.T) {
 // Terraform reads back no secret, so each kind of source must plan empty without them.
 func TestTerraformSourcesWithSecrets(t *testing.T) {
 	t.Parallel()
-	for provider, versions := range map[string]string{"4": example("gitops"), "3": "testdata/platform-azurerm3"} {
+	for provider, versions := range map[string]string{"4": example("gitops"), "3": "testdata/azurerm3"} {
 		t.Run("azurerm "+provider, func(t *testing.T) {
 			t.Parallel()
 			source := t.TempDir()

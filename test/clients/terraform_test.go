@@ -4,6 +4,8 @@ package clients
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -45,8 +47,18 @@ func TestTerraformPlatform(t *testing.T) {
 
 func TestTerraformPlatformWithProvider3(t *testing.T) {
 	t.Parallel()
-	s := shared(t)
-	testPlatform(t, s, newStack(t, s.API, "testdata/platform-azurerm3"), "older")
+	s, source := shared(t), t.TempDir()
+	const entra = "azure_active_directory_role_based_access_control {"
+	older := strings.NewReplacer(
+		"coalesce(var.kubernetes_version, data.azurerm_kubernetes_service_versions.current.default_version)", "var.kubernetes_version",
+		"node_os_upgrade_channel", "node_os_channel_upgrade",
+		"auto_scaling_enabled", "enable_auto_scaling",
+		entra, entra+"\nmanaged = true")
+	for _, file := range []string{example("platform/main.tf"), example("platform/variables.tf"), "testdata/azurerm3/versions.tf"} {
+		text := older.Replace(string(h.Must(os.ReadFile(file))))
+		h.Check(t, os.WriteFile(filepath.Join(source, filepath.Base(file)), []byte(text), 0o600))
+	}
+	testPlatform(t, s, newStack(t, s.API, source), "older")
 }
 
 func testPlatform(t *testing.T, s *h.Server, stack *stack, name string) {
