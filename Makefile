@@ -4,6 +4,8 @@ export AKSLE_BINARY := $(CURDIR)/bin/aksle
 export AKSLE_SHARED ?= $(abspath ../shared)
 export AKSLE_TOOLS ?= $(HOME)/.cache/aksle/tools
 export PATH := $(AKSLE_TOOLS)/main/bin:$(PATH)
+# The linter caches findings with absolute paths, and looks there for nolint comments: checkouts cannot share a cache.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 # Suites that start clusters run one package at a time, and never from the test cache.
 TEST := go test -count=1 -p 1 -timeout 30m
