@@ -16,6 +16,8 @@ import (
 	scheduler "k8s.io/kubernetes/cmd/kube-scheduler/app"
 
 	"github.com/aksle-dev/aksle/internal/controlplane"
+	"github.com/aksle-dev/aksle/internal/flux/release"
+	"github.com/aksle-dev/aksle/internal/flux/render"
 	"github.com/aksle-dev/aksle/internal/nodes"
 )
 
@@ -25,6 +27,9 @@ var components = map[string]func() int{
 	controlplane.ControllerManager: kubernetesComponent(controllermanager.NewControllerManagerCommand),
 	controlplane.Scheduler:         kubernetesComponent(func() *cobra.Command { return scheduler.NewSchedulerCommand() }),
 	nodes.Simulator:                func() int { return exitStatus(nodes.RunSimulator(context.Background(), os.Args[1:])) },
+	render.Job.Name:                render.Job.Main,
+	release.Job.Name:               release.Job.Main,
+	release.DefinitionsJob.Name:    release.DefinitionsJob.Main,
 }
 
 func exitStatus(err error) int {

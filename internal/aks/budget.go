@@ -225,7 +225,7 @@ func (h *host) awake() map[*slot]*instance {
 
 func (h *host) measure() {
 	// All processes share the executable's pages, so those are counted once, with the server.
-	own := process.Resident(os.Getpid())
+	own := process.Resident(os.Getpid()) + process.JobMemory()
 	h.locked(func() { h.own = own })
 	for s, live := range h.awake() {
 		var used int64

@@ -77,8 +77,9 @@ type instance struct {
 	fleet nodes.Fleet
 	// connected says that the fleet knows of the control plane's latest start.
 	connected bool
-	// stopCompanions ends, and waits for, what runs beside a cluster.
-	stopCompanions func()
+	// companions run beside a cluster, until endCompanions.
+	companions    sync.WaitGroup
+	endCompanions context.CancelFunc
 }
 
 // need says how far use goes to wake a cluster.
@@ -221,7 +222,7 @@ func (h *host) apply(ctx context.Context, s *slot, record *resource.Record, adop
 	if err := live.fleet.SetNetwork(ctx, describeNetwork(p)); err != nil {
 		return err
 	}
-	if adopted || live.stopCompanions == nil {
+	if adopted || live.endCompanions == nil {
 		h.startCompanions(live, record.ID)
 	}
 	return nil
@@ -266,15 +267,15 @@ func (h *host) open(s *slot, record *resource.Record) error {
 }
 
 func (h *host) startCompanions(live *instance, cluster arm.ID) {
-	if live.stopCompanions != nil {
-		live.stopCompanions()
+	if live.endCompanions != nil {
+		live.endCompanions()
+		live.companions.Wait()
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	var companions sync.WaitGroup
-	live.stopCompanions = func() { cancel(); companions.Wait() }
-	companions.Go(func() { h.service.autoscale(ctx, cluster, live.plane.Client()) })
+	live.endCompanions = cancel
+	live.companions.Go(func() { h.service.autoscale(ctx, cluster, live.plane.Client()) })
 	if run := h.service.WhileAwake; run != nil {
-		companions.Go(func() { run(ctx, cluster, live.plane.RESTConfig()) })
+		live.companions.Go(func() { run(ctx, cluster, live.plane.RESTConfig()) })
 	}
 }
 
@@ -282,11 +283,12 @@ func (h *host) startCompanions(live *instance, cluster arm.ID) {
 func (h *host) tearDown(s *slot) {
 	h.locked(func() { s.applied = version{} })
 	if live := s.live; live != nil {
-		if live.stopCompanions != nil {
-			live.stopCompanions()
+		if live.endCompanions != nil {
+			live.endCompanions()
 		}
 		live.fleet.Stop()
 		live.plane.Close()
+		live.companions.Wait() // last: a Helm action may linger, and a lost lease allows no delay
 	}
 	h.locked(func() { s.live, s.reserved, s.memory = nil, false, 0 })
 }

@@ -44,11 +44,25 @@ type Engine struct {
 	// passive is set while the cluster runs Flux itself.
 	passive atomic.Bool
 	running sync.WaitGroup
+	// Helm waits long for what it has applied, so it must not take the slots of builds.
+	buildSlots, helmSlots slots
 
 	mu      sync.Mutex
 	workers map[key]*worker
 	// artifacts has an entry, perhaps nil, for each source that has been tried.
 	artifacts map[key]*source.Artifact
+}
+
+// slots bounds how many processes one cluster's objects can make the server run.
+type slots chan struct{}
+
+func (s slots) take(ctx context.Context) (leave func(), err error) {
+	select {
+	case s <- struct{}{}:
+		return func() { <-s }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // key names a Flux object.
@@ -73,6 +87,7 @@ func NewEngine(cluster *Cluster, options Options) (*Engine, error) {
 	}
 	e := &Engine{
 		cluster: cluster, options: options,
+		buildSlots: make(slots, 4), helmSlots: make(slots, 12),
 		informers: map[*kind]cache.SharedIndexInformer{},
 		workers:   map[key]*worker{}, artifacts: map[key]*source.Artifact{},
 	}

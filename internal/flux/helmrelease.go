@@ -79,7 +79,7 @@ func (h *helmPass) reconcile(ctx context.Context) error {
 		status.ClearFailures()
 		status.LastAttemptedConfigDigest, status.LastAttemptedGeneration, status.LastAttemptedRevision = digest, hr.Generation, metadata.Version
 	}
-	history, err := h.recordHistory()
+	history, err := h.recordHistory(ctx)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (h *helmPass) attempt(ctx context.Context, desired release.Desired, install
 		}
 		return h.release.Apply(ctx, desired, options)
 	})
-	history, historyErr := h.recordHistory()
+	history, historyErr := h.recordHistory(ctx)
 	switch {
 	case errors.Is(err, errNotYet):
 		return cmp.Or(h.save(ctx, false), err)
@@ -127,12 +127,12 @@ func (h *helmPass) attempt(ctx context.Context, desired release.Desired, install
 	hr.Status.Failures++
 	// An attempt that recorded nothing has changed nothing: it needs no remedy, and uses up no retry.
 	if len(history) > 0 && history[0].MadeFrom(desired) {
-		h.remediate()
+		h.remediate(ctx)
 	}
 	return because(failed, err)
 }
 
-func (h *helmPass) remediate() {
+func (h *helmPass) remediate(ctx context.Context) {
 	remediation := h.hr.GetActiveRemediation()
 	remediation.IncrementFailureCount(h.hr)
 	if h.hr.GetActiveRetry(false) != nil || remediation.RetriesExhausted(h.hr) && !remediation.MustRemediateLastFailure() {
@@ -145,7 +145,7 @@ func (h *helmPass) remediate() {
 		succeeded, failed = helmv2.RollbackSucceededReason, helmv2.RollbackFailedReason
 	}
 	err := h.run(options, func(ctx context.Context) error { return undo(ctx, options) })
-	if _, historyErr := h.recordHistory(); cmp.Or(err, historyErr) != nil {
+	if _, historyErr := h.recordHistory(ctx); cmp.Or(err, historyErr) != nil {
 		h.setCondition(helmv2.RemediatedCondition, metav1.ConditionFalse, failed, cmp.Or(err, historyErr).Error())
 		return
 	}
@@ -154,9 +154,14 @@ func (h *helmPass) remediate() {
 
 // run gives a Helm action its own timeout and some grace, so that Helm can say what it waited for.
 func (h *helmPass) run(options release.Options, action func(context.Context) error) error {
+	leave, err := h.engine.helmSlots.take(h.current)
+	if err != nil {
+		return errNotYet
+	}
+	defer leave()
 	ctx, cancel := context.WithTimeout(h.current, options.Timeout+release.Grace)
 	defer cancel()
-	_, err := Detach(ctx, h.busy, func() (struct{}, error) { return struct{}{}, action(ctx) })
+	err = action(ctx)
 	if err != nil && h.current.Err() != nil {
 		return errNotYet
 	}
@@ -181,8 +186,8 @@ func (h *helmPass) confirm(ctx context.Context, revision *release.Revision) erro
 }
 
 // recordHistory copies Helm's own history into the status.
-func (h *helmPass) recordHistory() ([]*release.Revision, error) {
-	history, err := h.release.History()
+func (h *helmPass) recordHistory(ctx context.Context) ([]*release.Revision, error) {
+	history, err := h.release.History(ctx)
 	if err != nil {
 		return nil, err
 	}

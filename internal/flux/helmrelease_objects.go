@@ -23,7 +23,7 @@ func (c *Cluster) applyChartCRDs(ctx context.Context, chart source.Tree, policy 
 	if policy != helmv2.Create && policy != helmv2.CreateReplace {
 		return nil
 	}
-	definitions, err := release.CRDs(chart)
+	definitions, err := release.CRDs(ctx, chart)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (h *helmPass) correctDrift(ctx context.Context, revision *release.Revision)
 	if warnOnly {
 		corrector.Client = client.NewDryRunClient(corrector.Client)
 	}
-	changes, _, err := corrector.applyAll(ctx, objects, release.FieldManager(), options)
+	changes, _, err := corrector.applyAll(ctx, objects, release.FieldManager, options)
 	if err != nil {
 		return fmt.Errorf("correct drift: %w", err)
 	}

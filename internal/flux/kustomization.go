@@ -11,15 +11,11 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/ssa/jsondiff"
-	"github.com/fluxcd/pkg/ssa/normalize"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/aksle-dev/aksle/internal/flux/render"
-	"github.com/aksle-dev/aksle/internal/flux/source"
 )
 
 // DefaultNamespaceAnnotation, on a Kustomization, names the namespace of those
@@ -55,12 +51,12 @@ func (p *pass) deploy(ctx context.Context, k *kustomizev1.Kustomization) error {
 	isNew := k.Status.LastAttemptedRevision != artifact.Revision || k.Status.ObservedGeneration != k.Generation
 	k.Status.LastAttemptedRevision = artifact.Revision
 
-	work, cancel := context.WithTimeout(ctx, timeoutOf(k))
-	defer cancel()
-	objects, err := p.build(work, k, artifact.Files)
+	objects, err := p.objectsOf(ctx, k, artifact)
 	if err != nil {
 		return because(meta.BuildFailedReason, err)
 	}
+	work, cancel := context.WithTimeout(ctx, timeoutOf(k))
+	defer cancel()
 	if err := p.applyAndPrune(work, k, objects); err != nil {
 		return err
 	}
@@ -86,53 +82,6 @@ func sourceOf(k *kustomizev1.Kustomization) key {
 }
 
 func timeoutOf(k *kustomizev1.Kustomization) time.Duration { return min(k.GetTimeout(), maxTimeout) }
-
-func (p *pass) build(ctx context.Context, k *kustomizev1.Kustomization, files source.Tree) ([]*unstructured.Unstructured, error) {
-	spec := k.Spec
-	overlay := render.Overlay{
-		Namespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix, Patches: spec.Patches,
-		Images: spec.Images, Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents,
-	}
-	for _, option := range spec.BuildMetadata {
-		overlay.BuildMetadata = append(overlay.BuildMetadata, string(option))
-	}
-	objects, err := Detach(ctx, p.busy, func() ([]*unstructured.Unstructured, error) { return render.Build(ctx, files, spec.Path, overlay) })
-	if err != nil {
-		return nil, err
-	}
-	if err := p.substitute(ctx, k, objects); err != nil {
-		return nil, err
-	}
-	for _, object := range objects {
-		if _, encrypted, _ := unstructured.NestedString(object.Object, "sops", "mac"); encrypted {
-			return nil, unsupported(map[string]bool{"decrypting " + ssautils.FmtUnstructured(object) + " (SOPS)": true})
-		}
-	}
-	if common := spec.CommonMetadata; common != nil {
-		ssautils.SetCommonMetadata(objects, common.Labels, common.Annotations)
-	}
-	ssautils.SetCommonMetadata(objects, ownerLabels(k), nil)
-	return objects, normalize.UnstructuredList(objects)
-}
-
-func (p *pass) substitute(ctx context.Context, k *kustomizev1.Kustomization, objects []*unstructured.Unstructured) error {
-	if k.Spec.PostBuild == nil {
-		return nil
-	}
-	variables := map[string]string{}
-	for _, from := range k.Spec.PostBuild.SubstituteFrom {
-		values, err := p.data(ctx, from.Kind, from.Name, from.Optional)
-		if err != nil {
-			return err
-		}
-		maps.Copy(variables, values)
-	}
-	maps.Copy(variables, k.Spec.PostBuild.Substitute)
-	if len(variables) == 0 && k.GetSubstituteStrategy() != kustomizev1.SubstituteStrategyAlways {
-		return nil
-	}
-	return render.Substitute(objects, variables)
-}
 
 func ownerLabels(k *kustomizev1.Kustomization) map[string]string {
 	group := kustomizev1.GroupVersion.Group

@@ -34,8 +34,6 @@ type worker struct {
 	uid    types.UID
 	stop   context.CancelFunc
 	woken  chan struct{}
-	// busy is held by code that cannot be stopped, even once a pass has given up on it.
-	busy chan struct{}
 
 	// The engine's lock guards these.
 	generation, passGeneration int64
@@ -46,6 +44,7 @@ type worker struct {
 	// What one pass leaves for the next.
 	fetched     *source.Artifact
 	fetchedWith string
+	built       *build
 	failures    int
 	// awaited is the spec and revision that have until awaitedUntil to become healthy.
 	awaited      string
@@ -55,7 +54,7 @@ type worker struct {
 func newWorker(e *Engine, k *kind, id key, uid types.UID, stop context.CancelFunc) *worker {
 	return &worker{
 		engine: e, kind: k, key: id, uid: uid, stop: stop,
-		woken: make(chan struct{}, 1), busy: make(chan struct{}, 1), supersede: func() {},
+		woken: make(chan struct{}, 1), supersede: func() {},
 	}
 }
 

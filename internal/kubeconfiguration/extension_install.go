@@ -137,7 +137,7 @@ func (s *Service) upgrade(ctx context.Context, w *resource.Work, offer *Offer) e
 	if failure := arm.AsError(err); failure != nil && ctx.Err() == nil {
 		result = outcome{level: errorLevel, code: "UpgradeFailed", message: failure.Message + " The version stays " + current + ".", rejected: version}
 		err = withRelease(ctx, cluster, w.Record, func(ctx context.Context, r release.Release, o release.Options) error {
-			if history, err := r.History(); err != nil || len(history) == 0 || history[0].Deployed() {
+			if history, err := r.History(ctx); err != nil || len(history) == 0 || history[0].Deployed() {
 				return err
 			}
 			return r.Rollback(ctx, o)
@@ -219,10 +219,8 @@ func withRelease(ctx context.Context, cluster *flux.Cluster, extension *resource
 	}
 	ctx, cancel := context.WithTimeout(ctx, helmTimeout+release.Grace)
 	defer cancel()
-	_, err = flux.Detach(ctx, make(chan struct{}, 1), func() (struct{}, error) {
-		r := release.Release{Config: cluster.Config(), Name: releaseName(extension), Namespace: namespaceOf(extension)}
-		return struct{}{}, act(ctx, r, release.Options{Timeout: helmTimeout, MaxHistory: 5})
-	})
+	r := release.Release{Config: cluster.Config(), Name: releaseName(extension), Namespace: namespaceOf(extension)}
+	err = act(ctx, r, release.Options{Timeout: helmTimeout, MaxHistory: 5})
 	if err == nil {
 		return nil
 	}
@@ -243,7 +241,7 @@ func applyChart(ctx context.Context, cluster *flux.Cluster, extension *resource.
 	message := fmt.Sprintf("Version %s is installed as the Helm release %s in the namespace %s.", version, releaseName(extension), namespaceOf(extension))
 	return outcome{level: information, code: "Installed", message: message, version: version},
 		withRelease(ctx, cluster, extension, func(ctx context.Context, r release.Release, o release.Options) error {
-			history, err := r.History()
+			history, err := r.History(ctx)
 			if err != nil || len(history) > 0 && history[0].Is(desired) {
 				return err
 			}

@@ -1,4 +1,5 @@
 // Package process runs linked components as children of this executable, and keeps them running.
+// It also runs jobs, which are children that do one thing and end.
 package process
 
 import (
@@ -71,11 +72,24 @@ func (c *Child) supervise(ctx context.Context) {
 	}
 }
 
-func (c *Child) run(ctx context.Context) error {
+// command prepares this executable to run as a child.
+func command(ctx context.Context, spec Spec, output io.Writer) (*exec.Cmd, error) {
 	executable, err := os.Executable()
 	if err != nil {
-		return err
+		return nil, err
 	}
+	cmd := exec.CommandContext(ctx, executable, spec.Args...)
+	cmd.Args[0] = spec.Name
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, spec.Env...)
+	cmd.ExtraFiles = spec.Files
+	cmd.Stdout, cmd.Stderr = output, output
+	// A group of its own keeps a terminal's Ctrl-C from reaching the child before the server.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	_, err = cmd.StdinPipe() // see ExitWithParent
+	return cmd, err
+}
+
+func (c *Child) run(ctx context.Context) error {
 	output, err := openLog(c.spec.Log)
 	if err != nil {
 		return fmt.Errorf("open the log of %s: %w", c.spec.Name, err)
@@ -83,14 +97,8 @@ func (c *Child) run(ctx context.Context) error {
 	defer output.Close()
 
 	// Components keep their state in etcd, so they are killed outright, which takes no time.
-	cmd := exec.CommandContext(ctx, executable, c.spec.Args...)
-	cmd.Args[0] = c.spec.Name
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, c.spec.Env...)
-	cmd.ExtraFiles = c.spec.Files
-	cmd.Stdout, cmd.Stderr = output, output
-	// A group of its own keeps a terminal's Ctrl-C from reaching the child before the server.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if _, err := cmd.StdinPipe(); err != nil { // see ExitWithParent
+	cmd, err := command(ctx, c.spec, output)
+	if err != nil {
 		return err
 	}
 	launch := c.spec.Launch

@@ -16,6 +16,8 @@ func TestMain(m *testing.M) {
 	case "failing":
 		fmt.Println("starting\nthe disk is on fire", os.Getenv("SERVER_SECRET"))
 		os.Exit(3)
+	case testJob.Name:
+		os.Exit(testJob.Main())
 	case "lasting":
 		ExitWithParent()
 		time.Sleep(time.Hour)

@@ -15,7 +15,7 @@ type log struct {
 	path string
 	file *os.File
 	size int64
-	tail []byte
+	tail
 }
 
 func openLog(path string) (*log, error) {
@@ -36,8 +36,7 @@ func (l *log) open() (err error) {
 
 // Write never fails: a full disk must not kill a component through its output.
 func (l *log) Write(p []byte) (int, error) {
-	l.tail = append(l.tail, p...)
-	l.tail = l.tail[max(len(l.tail)-maxTailSize, 0):]
+	_, _ = l.tail.Write(p)
 	if l.size > maxLogSize && os.Rename(l.path, l.path+".old") == nil {
 		_ = l.file.Close()
 		_ = l.open()
@@ -49,9 +48,18 @@ func (l *log) Write(p []byte) (int, error) {
 
 func (l *log) Close() error { return l.file.Close() }
 
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(len(*t)-maxTailSize, 0):]
+	return len(p), nil
+}
+
 // lastWords returns the line that most likely says why the child ended.
-func (l *log) lastWords() string {
-	lines := strings.Split(strings.TrimSpace(string(l.tail)), "\n")
+func (t tail) lastWords() string {
+	lines := strings.Split(strings.TrimSpace(string(t)), "\n")
 	for _, line := range lines {
 		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
 			return line

@@ -50,6 +50,19 @@ func AgentSession(ctx context.Context, socket *websocket.Conn) (Session, error) 
 	return Session{session}, err
 }
 
+// ParentSession begins the server's side of a session with one of its jobs, whose requests it serves.
+func ParentSession(line net.Conn) (Session, error) { return localSession(yamux.Server, line) }
+
+// ChildSession begins the job's side.
+func ChildSession(line net.Conn) (Session, error) { return localSession(yamux.Client, line) }
+
+func localSession(begin func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error), line net.Conn) (Session, error) {
+	config := sessionConfig()
+	config.EnableKeepAlive = false // the line closes with either process
+	session, err := begin(line, config)
+	return Session{session}, err
+}
+
 func sessionConfig() *yamux.Config {
 	config := yamux.DefaultConfig()
 	config.KeepAliveInterval, config.ConnectionWriteTimeout = Heartbeat, Silence-Heartbeat

@@ -76,6 +76,10 @@ func TestGitOps(t *testing.T) {
 		sideBySide.Go(func() { t.Run(name, test) })
 	}
 	sideBySide.Wait()
+	// These take both cores, and would make the others miss their short timeouts.
+	sideBySide.Go(func() { t.Run("runaway chart", g.testRunawayChart) })
+	t.Run("runaway patch", g.testRunawayPatch)
+	sideBySide.Wait()
 	t.Run("multi-tenancy", g.testMultiTenancy)
 	t.Run("restart", g.testRestart)
 	t.Run("the cluster's own Flux", g.testOwnFlux)

@@ -65,8 +65,7 @@ type entry struct {
 
 func (e entry) IsDir() bool { return e.dir }
 
-// CRDs returns the definitions in the crds folders of a chart and its subcharts.
-func CRDs(files source.Tree) ([]*unstructured.Unstructured, error) {
+func definitionsOf(files source.Tree) ([]*unstructured.Unstructured, error) {
 	chart, err := loadChart(files, false)
 	if err != nil {
 		return nil, err

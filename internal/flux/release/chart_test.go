@@ -36,20 +36,15 @@ func TestSchemaMayReferOnlyToItself(t *testing.T) {
 func TestTemplatesAreConfined(t *testing.T) {
 	t.Setenv("FROM_HOST", "leaked")
 	for template, want := range map[string]string{
-		`{{ until 3 }} {{ seq 2 }} {{ repeat 2 "a" }} {{ indent 1 "b" }}`: "[0 1 2] 1 2 aa  b",
-		`[{{ getHostByName "localhost" }}]`:                               "[]",
-		`[{{ .Files.Get "../outside" }}]`:                                 "[]",
-		`{{ env "FROM_HOST" }}`:                                           `function "env" not defined`,
-		`{{ until 2000000000 }}`:                                          "generates more than",
-		`{{ seq -2000000000 0 }}`:                                         "generates more than",
-		`{{ range until 9000 }}{{ range until 9000 }}{{ end }}{{ end }}`:  "generates more than",
-		`{{ repeat 2000000000 "abc" }}`:                                   "generates more than",
+		`[{{ getHostByName "localhost" }}]`: "[]",
+		`[{{ .Files.Get "../outside" }}]`:   "[]",
+		`{{ env "FROM_HOST" }}`:             `function "env" not defined`,
 	} {
 		chart, err := loadChart(chartWith("templates/a.yaml", template), true)
 		if err != nil {
 			t.Fatal(err)
 		}
-		rendered, err := engine.Engine{CustomTemplateFuncs: boundedFunctions(t.Context())}.RenderWithContext(t.Context(), chart, common.Values{"Values": map[string]any{}})
+		rendered, err := engine.Engine{}.RenderWithContext(t.Context(), chart, common.Values{"Values": map[string]any{}})
 		if rendered["web/templates/a.yaml"] != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s gave %q and error %v, want %q", template, rendered, err, want)
 		}

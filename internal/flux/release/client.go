@@ -19,8 +19,6 @@ type clientGetter struct {
 }
 
 func newClientGetter(config *rest.Config, namespace string) (*clientGetter, error) {
-	config = rest.CopyConfig(config)
-	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
 	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return nil, err

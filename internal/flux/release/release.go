@@ -11,9 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
@@ -21,8 +18,6 @@ import (
 	"helm.sh/helm/v4/pkg/kube"
 	"helm.sh/helm/v4/pkg/postrenderer"
 	"helm.sh/helm/v4/pkg/release/common"
-	releasev1 "helm.sh/helm/v4/pkg/release/v1"
-	"helm.sh/helm/v4/pkg/storage/driver"
 	"k8s.io/client-go/rest"
 
 	"github.com/aksle-dev/aksle/internal/flux/source"
@@ -42,8 +37,8 @@ func ShortName(name string) string {
 	return fmt.Sprintf("%.40s-%.6x", name, sha256.Sum256([]byte(name)))
 }
 
-// FieldManager is the owner of the fields that Helm applies: it takes the program's name.
-func FieldManager() string { return filepath.Base(os.Args[0]) }
+// FieldManager owns the fields that Helm applies. It is Flux's, so that Flux can take over the release.
+const FieldManager = "helm-controller"
 
 // Release is a named Helm release, which need not exist yet.
 type Release struct {
@@ -87,19 +82,6 @@ func (o Options) waitStrategy() kube.WaitStrategy {
 
 func (o Options) timeout() time.Duration { return cmp.Or(o.Timeout, 5*time.Minute) }
 
-// Revision is one recorded version of a release.
-type Revision struct{ *releasev1.Release }
-
-// MadeFrom reports whether this revision, deployed or not, came from the desired state.
-func (r *Revision) MadeFrom(desired Desired) bool { return r.Labels[digestLabel] == desired.Digest() }
-
-// Deployed reports whether this revision is the one in force.
-func (r *Revision) Deployed() bool { return r.Info.Status == common.StatusDeployed }
-
-// Is reports whether this revision is deployed and made from the desired state.
-func (r *Revision) Is(desired Desired) bool { return r.Deployed() && r.MadeFrom(desired) }
-
-// configure gives each action a configuration of its own: Helm caches in it.
 func (r Release) configure() (*action.Configuration, error) {
 	getter, err := newClientGetter(r.Config, r.Namespace)
 	if err != nil {
@@ -110,47 +92,9 @@ func (r Release) configure() (*action.Configuration, error) {
 	return config, config.Init(getter, cmp.Or(r.StorageNamespace, r.Namespace), "secret")
 }
 
-// History returns the release's revisions, the newest first.
-func (r Release) History() ([]*Revision, error) {
-	config, err := r.configure()
-	if err != nil {
-		return nil, err
-	}
-	return r.history(config)
-}
-
-func (r Release) history(config *action.Configuration) ([]*Revision, error) {
-	records, err := config.Releases.History(r.Name)
-	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
-		return nil, fmt.Errorf("read the history of release %s: %w", r.Name, err)
-	}
-	var history []*Revision
-	for _, record := range records {
-		if revision, ok := record.(*releasev1.Release); ok && revision.Info != nil && revision.Chart != nil && revision.Chart.Metadata != nil {
-			history = append(history, &Revision{revision})
-		}
-	}
-	slices.SortFunc(history, func(a, b *Revision) int { return b.Version - a.Version })
-	return history, nil
-}
-
-// Installed reports whether a history ends in a release that has not been removed.
-func Installed(history []*Revision) bool {
-	return len(history) > 0 && history[0].Info.Status != common.StatusUninstalled
-}
-
-// Apply installs the release, or upgrades it if it exists.
-func (r Release) Apply(ctx context.Context, desired Desired, o Options) error {
+func (r Release) apply(ctx context.Context, config *action.Configuration, history []*Revision, request request) error {
+	desired, o := request.Desired, request.Options
 	chart, err := loadChart(desired.Chart, !o.NoSchemaValidation)
-	if err != nil {
-		return err
-	}
-	config, err := r.configure()
-	if err != nil {
-		return err
-	}
-	config.CustomTemplateFuncs = boundedFunctions(ctx)
-	history, err := r.history(config)
 	if err != nil {
 		return err
 	}
@@ -159,7 +103,7 @@ func (r Release) Apply(ctx context.Context, desired Desired, o Options) error {
 		postRenderer = postRenderFunc(func(manifests *bytes.Buffer) (*bytes.Buffer, error) { return desired.PostRender.run(ctx, manifests) })
 	}
 	strategy := cmp.Or(action.PostRenderStrategy(o.PostRenderStrategy), action.PostRenderStrategyCombined)
-	labels := map[string]string{digestLabel: desired.Digest()}
+	labels := map[string]string{digestLabel: request.Digest}
 	// Given a context that ends, Helm returns at once and carries on in the
 	// background. Ending only its waits lets it record the failure and stop.
 	waits := []kube.WaitOption{kube.WithWaitContext(ctx)}
@@ -201,16 +145,7 @@ func unlock(config *action.Configuration, last *Revision) error {
 	return config.Releases.Update(last.Release)
 }
 
-// Rollback returns to the last revision that worked.
-func (r Release) Rollback(ctx context.Context, o Options) error {
-	config, err := r.configure()
-	if err != nil {
-		return err
-	}
-	history, err := r.history(config)
-	if err != nil {
-		return err
-	}
+func (r Release) rollback(ctx context.Context, config *action.Configuration, history []*Revision, o Options) error {
 	for _, revision := range history[min(1, len(history)):] {
 		if status := revision.Info.Status; status != common.StatusDeployed && status != common.StatusSuperseded {
 			continue
@@ -227,21 +162,12 @@ func (r Release) Rollback(ctx context.Context, o Options) error {
 	return errors.New("no earlier revision worked")
 }
 
-// Uninstall removes the release, if it exists.
-func (r Release) Uninstall(ctx context.Context, o Options) error {
-	config, err := r.configure()
-	if err != nil {
-		return err
-	}
-	// Helm's own IgnoreNotFound takes any failure to read for absence.
-	if history, err := r.history(config); err != nil || !Installed(history) {
-		return err
-	}
+func (r Release) uninstall(ctx context.Context, config *action.Configuration, o Options) error {
 	uninstall := action.NewUninstall(config)
 	uninstall.Timeout, uninstall.WaitStrategy = o.timeout(), o.waitStrategy()
 	uninstall.WaitOptions = []kube.WaitOption{kube.WithWaitContext(ctx)}
 	uninstall.DisableHooks, uninstall.KeepHistory = o.NoHooks, o.KeepRecord
 	uninstall.DeletionPropagation = cmp.Or(o.DeletionPropagation, "background")
-	_, err = uninstall.Run(r.Name)
+	_, err := uninstall.Run(r.Name)
 	return err
 }

@@ -28,10 +28,7 @@ func (fs *sandbox) checkKustomization(dir string, data []byte) error {
 	if len(k.HelmCharts) > 0 {
 		return errors.New("helmCharts is not supported, since it runs a program; use a HelmRelease")
 	}
-	if len(k.OpenAPI) > 0 {
-		return errors.New("openapi is not supported, since it would change the schema of every other build")
-	}
-	paths := slices.Concat(k.Resources, k.Components, k.Crds, k.Configurations)
+	paths := slices.Concat(k.Resources, k.Components, k.Crds, k.Configurations, []string{k.OpenAPI["path"]})
 	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // Old fields load files too.
 		paths = append(paths, patch.Path)
 	}
@@ -94,7 +91,7 @@ func (fs *sandbox) pluginPaths(dir, entry string) ([]string, error) {
 	if !isFile {
 		data = []byte(entry)
 	}
-	if err := CheckAliases(data); err != nil {
+	if err := checkAliases(data); err != nil {
 		return nil, err
 	}
 	configs, err := factory.SliceFromBytes(data)
@@ -142,9 +139,9 @@ func pathFields(value any, isPath bool) []string {
 	return paths
 }
 
-// CheckAliases refuses YAML whose aliases multiply it, as kustomize would expand
+// checkAliases refuses YAML whose aliases multiply it, as kustomize would expand
 // them without bound. Strings are checked too, since patches are YAML in strings.
-func CheckAliases(data []byte) error {
+func checkAliases(data []byte) error {
 	if (aliasCounter{}).text(data) > maxAliasedNodes {
 		return fmt.Errorf("YAML aliases expand to more than %d values", maxAliasedNodes)
 	}

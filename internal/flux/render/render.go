@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 	"sigs.k8s.io/yaml"
 
@@ -79,9 +78,6 @@ func (fs *sandbox) build(dir string, overlay Overlay) ([]*resource.Resource, err
 	if fs.overrides[file], err = yaml.Marshal(kustomization); err != nil {
 		return nil, err
 	}
-	// Kustomize fills a process-wide schema on first use and reads it unlocked.
-	// Filled beforehand, and never replaced, it is safe for builds side by side.
-	openapi.Schema()
 	built, err := krusty.MakeKustomizer(&krusty.Options{
 		LoadRestrictions: types.LoadRestrictionsNone,
 		PluginConfig:     types.DisabledPluginConfig(),

@@ -99,7 +99,7 @@ func TestBuildNamesTheFault(t *testing.T) {
 		"path ../../outside.yaml leads out":             {"apps/kustomization.yaml": "resources: [../../outside.yaml]"},
 		"path /absolute leads out":                      {"apps/kustomization.yaml": "configMapGenerator: [{name: a, files: [key=/absolute]}]"},
 		"helmCharts is not supported":                   {"apps/kustomization.yaml": "helmCharts: [{name: a}]"},
-		"openapi is not supported":                      {"apps/kustomization.yaml": "openapi: {path: schema.json}"},
+		"apps/schema.json: file does not exist":         {"apps/kustomization.yaml": "openapi: {path: schema.json}"},
 		"Exec a is a plugin":                            {"apps/kustomization.yaml": "generators: [p.yaml]", "apps/p.yaml": "apiVersion: example.com/v1\nkind: Exec\nmetadata: {name: a}"},
 		"sub must be the configuration of a built-in":   {"apps/kustomization.yaml": "transformers: [sub]", "apps/sub/kustomization.yaml": "resources: []"},
 		"apps/a.yaml: YAML aliases expand":              {"apps/a.yaml": bomb},
@@ -121,7 +121,7 @@ func TestNothingRemoteIsLoaded(t *testing.T) {
 		"resources: [URL]", "bases: [URL]", "components: [URL]", "crds: [URL]", "configurations: [URL]", "resources: ['git::URL']",
 		"patches: [{path: URL}]", "patchesJson6902: [{path: URL, target: {name: a}}]", "patchesStrategicMerge: [URL]", "replacements: [{path: URL}]",
 		"configMapGenerator: [{name: a, files: [key=URL]}]", "secretGenerator: [{name: a, envs: [URL]}]", "secretGenerator: [{name: a, env: URL}]",
-		"generators: [URL]", "transformers: [URL]", "validators: [URL]",
+		"openapi: {path: URL}", "generators: [URL]", "transformers: [URL]", "validators: [URL]",
 		"transformers: ['{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, Path: URL}']",
 		"transformers: ['{apiVersion: builtin, kind: ReplacementTransformer, metadata: {name: a}, replacements: [{path: URL}]}']",
 		"generators: ['{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: a}, files: [key=URL]}']",
@@ -145,12 +145,12 @@ func TestSubstitute(t *testing.T) {
 	optOut := strings.Replace(configMap("c", "${region}"), "metadata:", "metadata:\n  labels: {"+substituteKey+": disabled}", 1)
 	objects, err := Build(t.Context(), files{"a.yaml": configMap("a", "${region}-${size:=small}"), "b.yaml": configMap("b", "x${FROM_HOST}"), "c.yaml": optOut}.tree(), "", Overlay{})
 	if err == nil {
-		err = Substitute(objects, map[string]string{"region": "west"})
+		err = substituteAll(objects, map[string]string{"region": "west"})
 	}
 	if diff := cmp.Diff([]string{"/a=west-small", "/b=x", "/c=${region}"}, summary(objects)); err != nil || diff != "" {
 		t.Fatalf("error %v; objects (-want +got):\n%s", err, diff)
 	}
-	if err := Substitute(objects, map[string]string{"not-a-name": ""}); err == nil {
+	if err := substituteAll(objects, map[string]string{"not-a-name": ""}); err == nil {
 		t.Fatal("a bad variable name was accepted")
 	}
 }

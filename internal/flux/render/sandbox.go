@@ -106,7 +106,7 @@ func (fs *sandbox) check(name string, data []byte, isKustomization bool) error {
 	if err := fs.ctx.Err(); err != nil {
 		return err
 	}
-	if err := CheckAliases(data); err != nil {
+	if err := checkAliases(data); err != nil {
 		return err
 	}
 	if isKustomization {

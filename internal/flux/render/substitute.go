@@ -14,9 +14,9 @@ const substituteKey = "kustomize.toolkit.fluxcd.io/substitute"
 
 var variableName = regexp.MustCompile(`^[_[:alpha:]][_[:alnum:]]*$`)
 
-// Substitute replaces ${name} in each object that has not opted out. A name
+// substituteAll replaces ${name} in each object that has not opted out. A name
 // with no value becomes empty; the host's environment is never consulted.
-func Substitute(objects []*unstructured.Unstructured, variables map[string]string) error {
+func substituteAll(objects []*unstructured.Unstructured, variables map[string]string) error {
 	for name := range variables {
 		if !variableName.MatchString(name) {
 			return fmt.Errorf("variable name %q must be letters, digits and underscores", name)
@@ -39,15 +39,9 @@ func substitute(object *unstructured.Unstructured, variables map[string]string) 
 	if err != nil {
 		return err
 	}
-	// Past the budget a variable is reported as missing, which ends the evaluation.
-	budget := maxReadBytes
 	text, err := envsubst.Eval(string(template), func(name string) (string, bool) {
-		budget -= len(variables[name])
-		return strings.ReplaceAll(variables[name], "\n", ""), budget >= 0
+		return strings.ReplaceAll(variables[name], "\n", ""), true
 	})
-	if budget < 0 {
-		return fmt.Errorf("the result is larger than %d bytes", maxReadBytes)
-	}
 	if err != nil {
 		return err
 	}

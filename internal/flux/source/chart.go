@@ -68,10 +68,11 @@ func (f Fetcher) HelmIndex(ctx context.Context, r HelmRepository, known *Artifac
 	if known != nil && (data == nil || known.Revision == revision) {
 		return known, nil
 	}
-	if _, err := parseIndex(data); err != nil {
+	index, err := parseIndex(data)
+	if err != nil {
 		return nil, err
 	}
-	artifact := &Artifact{Revision: revision, Files: Tree{indexFile: data}, etag: header.Get("ETag")}
+	artifact := &Artifact{Revision: revision, Files: Tree{indexFile: data}, index: index, etag: header.Get("ETag")}
 	// A time has whole seconds, so one from this second could hide a later change.
 	if modified := header.Get("Last-Modified"); modified != header.Get("Date") {
 		artifact.lastModified = modified
@@ -103,10 +104,7 @@ func (f Fetcher) Chart(ctx context.Context, r HelmRepository, index *Artifact, c
 }
 
 func (f Fetcher) indexedChart(ctx context.Context, r HelmRepository, index *Artifact, chart, versionRange string, known *Artifact) (*Artifact, error) {
-	parsed, err := parseIndex(index.Files[indexFile])
-	if err != nil {
-		return nil, err
-	}
+	parsed := index.index
 	var versions []string
 	for _, entry := range parsed.Entries[chart] {
 		versions = append(versions, entry.Version)

@@ -38,6 +38,9 @@ type Artifact struct {
 	Revision string
 	Files    Tree
 
+	// index is that of a chart repository, parsed once for all its charts.
+	index *chartIndex
+
 	// These let the next fetch ask for changes in one request.
 	etag, lastModified string
 	puller             *remote.Puller
