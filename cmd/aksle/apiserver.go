@@ -19,8 +19,6 @@ import (
 	"github.com/aksle-dev/aksle/internal/controlplane"
 )
 
-const inheritedSocket = 3
-
 // newAPIServerCommand is the stock API server, with one more admission plugin, a quicker start, and two options that have no flag.
 func newAPIServerCommand() *cobra.Command {
 	o := options.NewServerRunOptions()
@@ -33,7 +31,7 @@ func newAPIServerCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: controlplane.APIServer,
 		RunE: func(*cobra.Command, []string) error {
-			listener, err := net.FileListener(os.NewFile(inheritedSocket, "socket"))
+			listener, err := net.FileListener(os.NewFile(controlplane.InheritedFile, "socket"))
 			if err != nil {
 				return fmt.Errorf("use the inherited socket: %w", err)
 			}

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -21,7 +23,7 @@ import (
 // slowHooks each sleep for a second, and then write their objects one at a time. bootstrap takes their place.
 var slowHooks = []string{rbacrest.PostStartHookName, schedulingrest.PostStartHookName}
 
-// bootstrap brings Kubernetes' built-in roles, bindings and priority classes up to date, side by side.
+// bootstrap brings Kubernetes' built-in roles, bindings, priority classes and accounts up to date, side by side.
 func bootstrap(hook genericapiserver.PostStartHookContext) error {
 	client, err := kubernetes.NewForConfig(hook.LoopbackClientConfig)
 	if err != nil {
@@ -31,7 +33,7 @@ func bootstrap(hook genericapiserver.PostStartHookContext) error {
 	group.SetLimit(16)
 	// Storage may still be starting. The patience is that of the stock hooks.
 	patiently := wait.Backoff{Duration: 20 * time.Millisecond, Steps: 1500}
-	for _, write := range append(roleWrites(client), priorityWrites(hook, client)...) {
+	for _, write := range slices.Concat(roleWrites(client), priorityWrites(hook, client), accountWrites(hook, client)) {
 		group.Go(func() error { return retry.OnError(patiently, func(error) bool { return hook.Err() == nil }, write) })
 	}
 	return group.Wait()
@@ -68,17 +70,34 @@ func roleWrites(client kubernetes.Interface) (writes []func() error) {
 	return writes
 }
 
+// ensure reads first: a cluster that is over its quota refuses creates, and must start all the same.
+func ensure[T metav1.Object](ctx context.Context, api interface {
+	Get(context.Context, string, metav1.GetOptions) (T, error)
+	Create(context.Context, T, metav1.CreateOptions) (T, error)
+}, object T,
+) func() error {
+	return func() error {
+		_, err := api.Get(ctx, object.GetName(), metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			_, err = api.Create(ctx, object, metav1.CreateOptions{})
+		}
+		return err
+	}
+}
+
 func priorityWrites(ctx context.Context, client kubernetes.Interface) (writes []func() error) {
-	classes := client.SchedulingV1().PriorityClasses()
 	for _, class := range schedulingv1.SystemPriorityClasses() {
-		writes = append(writes, func() error {
-			// Read first: a cluster that is over its quota refuses creates, and must start all the same.
-			_, err := classes.Get(ctx, class.Name, metav1.GetOptions{})
-			if apierrors.IsNotFound(err) {
-				_, err = classes.Create(ctx, class, metav1.CreateOptions{})
-			}
-			return err
-		})
+		writes = append(writes, ensure(ctx, client.SchedulingV1().PriorityClasses(), class))
+	}
+	return writes
+}
+
+// accountWrites makes the controllers' service accounts, which the controller manager would make one at a time.
+func accountWrites(ctx context.Context, client kubernetes.Interface) (writes []func() error) {
+	for _, binding := range bootstrappolicy.ControllerRoleBindings() {
+		subject := binding.Subjects[0]
+		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: subject.Name}}
+		writes = append(writes, ensure(ctx, client.CoreV1().ServiceAccounts(subject.Namespace), account))
 	}
 	return writes
 }

@@ -24,8 +24,8 @@ import (
 // components maps the name under which a child is started to its main function.
 var components = map[string]func() int{
 	controlplane.APIServer:         kubernetesComponent(newAPIServerCommand),
-	controlplane.ControllerManager: kubernetesComponent(controllermanager.NewControllerManagerCommand),
-	controlplane.Scheduler:         kubernetesComponent(func() *cobra.Command { return scheduler.NewSchedulerCommand() }),
+	controlplane.ControllerManager: kubernetesComponent(gated(controllermanager.NewControllerManagerCommand)),
+	controlplane.Scheduler:         kubernetesComponent(gated(func() *cobra.Command { return scheduler.NewSchedulerCommand() })),
 	nodes.Simulator:                func() int { return exitStatus(nodes.RunSimulator(context.Background(), os.Args[1:])) },
 	render.Job.Name:                render.Job.Main,
 	release.Job.Name:               release.Job.Main,
@@ -46,6 +46,13 @@ func kubernetesComponent(newCommand func() *cobra.Command) func() int {
 			return exitStatus(err)
 		}
 		return exitStatus(cli.RunNoErrOutput(newCommand()))
+	}
+}
+
+func gated(newCommand func() *cobra.Command) func() *cobra.Command {
+	return func() *cobra.Command {
+		defer controlplane.AwaitGate()
+		return newCommand()
 	}
 }
 

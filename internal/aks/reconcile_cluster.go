@@ -69,7 +69,7 @@ func (s *Service) resume(ctx context.Context, w *resource.Work) error {
 // openFrontPort takes another port if a new cluster's is in use. Once a cluster has worked, its port stays.
 func (s *Service) openFrontPort(ctx context.Context, w *resource.Work) error {
 	err := s.ports.open(w.Record.ID)
-	if err != nil && clusterOf(w.Record).Applied == 0 {
+	if state := clusterOf(w.Record); err != nil && (state.Applied == 0 || !state.Furnished) {
 		return errors.Join(err, w.Update(ctx, func(tx *resource.Tx, cluster *resource.Record) error {
 			editState(cluster, func(state *clusterState) { state.Port = unusedPort(tx.View) })
 			return nil
@@ -80,8 +80,17 @@ func (s *Service) openFrontPort(ctx context.Context, w *resource.Work) error {
 
 // settleControlPlane finishes what a running control plane needs, and records that it is as the record says.
 func (s *Service) settleControlPlane(ctx context.Context, w *resource.Work, live *instance) error {
-	if err := furnishOnce(ctx, w.Record, live); err != nil {
-		return err
+	if !clusterOf(w.Record).Furnished {
+		// The pools make their nodes meanwhile.
+		if err := w.Update(ctx, func(_ *resource.Tx, cluster *resource.Record) error {
+			editState(cluster, func(state *clusterState) { state.Applied = cluster.Generation })
+			return nil
+		}); err != nil {
+			return err
+		}
+		if err := furnishOnce(ctx, w.Record, live); err != nil {
+			return err
+		}
 	}
 	// Nodes show settings of their cluster's, and real ones do not outlive a stop.
 	for _, pool := range s.Repository.Current().List(poolType, w.Record.ID) {

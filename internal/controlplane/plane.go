@@ -38,6 +38,7 @@ type Plane struct {
 	socket  *os.File
 	address string
 
+	gate   *gate
 	config Config
 	admin  pki.Pair // as old as the components' certificates
 
@@ -76,7 +77,7 @@ func (p *Plane) Apply(ctx context.Context, config Config) (started bool, err err
 	case len(p.running()) == 0 || config.Boot != p.config.Boot || p.admin.Due(time.Now()):
 		p.stop()
 		p.config = config
-		if err := p.startAPIServer(ctx); err != nil {
+		if err := p.startComponents(ctx); err != nil {
 			return false, err
 		}
 	case config.LocalAccounts != p.config.LocalAccounts || !slices.Equal(config.Hosts, p.config.Hosts):
@@ -85,19 +86,17 @@ func (p *Plane) Apply(ctx context.Context, config Config) (started bool, err err
 			return false, err
 		}
 	}
-	if len(p.running()) > 1 {
+	if p.gate.isOpen() {
 		return false, nil
 	}
-	// Started earlier, the others would be refused at first, and then back off for longer than they gained.
 	if err := p.Await(ctx, "the API server to be ready", p.ready); err != nil {
 		return false, err
 	}
-	p.start(ControllerManager, p.controllerManagerArgs())
-	p.start(Scheduler, p.schedulerArgs())
+	p.gate.open()
 	return true, nil
 }
 
-func (p *Plane) startAPIServer(ctx context.Context) error {
+func (p *Plane) startComponents(ctx context.Context) error {
 	tenant, err := p.openTenant(ctx)
 	if err != nil {
 		return err
@@ -118,10 +117,15 @@ func (p *Plane) startAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.gate, err = newGate(); err != nil {
+		return err
+	}
 	p.mu.Lock()
 	p.rest, p.client = config, client
 	p.mu.Unlock()
 	p.start(APIServer, p.apiServerArgs(tenant), p.socket)
+	p.start(ControllerManager, p.controllerManagerArgs(), p.gate.waiting)
+	p.start(Scheduler, p.schedulerArgs(), p.gate.waiting)
 	return nil
 }
 
@@ -194,6 +198,9 @@ func (p *Plane) RESTConfig() *rest.Config {
 func (p *Plane) stop() {
 	for _, child := range slices.Backward(p.running()) {
 		child.Stop()
+	}
+	if p.gate != nil {
+		p.gate.remove()
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

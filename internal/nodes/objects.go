@@ -62,6 +62,9 @@ func (n Node) Object() *corev1.Node {
 		first = append(first, address.String())
 	}
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, firstPodIPsAnnotation, strings.Join(first, ","))
+	// The controller manager would add this while the node gets ready. Its own removal of the not-ready taint
+	// would then meet a conflict, and wait a tenth of a second.
+	metav1.SetMetaDataAnnotation(&object.ObjectMeta, corev1.ObjectTTLAnnotationKey, "0")
 	n.mark(object)
 	return object
 }
