@@ -36,12 +36,16 @@ func Generic(name string) *resource.Type {
 	return &resource.Type{
 		Name: name, Scope: resource.Anywhere, Pace: resource.Polled, Patch: resource.PatchAll,
 		Tracked: strings.Count(name, "/") == 1, OnlyStored: true,
-		Present: func(_ *resource.Record, _ string, response arm.Doc) { hideSecrets(response) },
+		Present: func(_ *resource.Record, _ string, response arm.Doc) {
+			if hideSecrets(response); strings.HasSuffix(strings.ToLower(name), "/secrets") {
+				response.Delete("properties.value")
+			}
+		},
 	}
 }
 
 // Without definitions, a secret is known only by its name.
-var secretName = regexp.MustCompile(`(?i)(password|secret|sharedKey|privateKey|protectedSettings)$`)
+var secretName = regexp.MustCompile(`(?i)(password|secret|(shared|private|account|access|api)Key|sasToken|secureValue|customData|protectedSettings)$`)
 
 func hideSecrets(value any) {
 	switch value := value.(type) {
@@ -50,6 +54,9 @@ func hideSecrets(value any) {
 			hideSecrets(item)
 		}
 	case arm.Doc:
+		for _, named := range value.Objects("secrets") {
+			delete(named, "value")
+		}
 		for key, item := range value {
 			if _, isFlag := item.(bool); !isFlag && secretName.MatchString(key) {
 				delete(value, key)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/base64"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -145,4 +146,22 @@ func TestOperationsInProgress(t *testing.T) {
 	h.Refused(t, s.Wait(t.Context(), resumed), "AKSOperationPreemptedByDelete")
 	h.Equal(t, "the state", s.Get(t, id, h.AKSVersion).Text("properties.provisioningState"), "Deleting")
 	h.Contains(t, h.Refused(t, s.Try(http.MethodPost, id.Child("runCommand"), h.AKSVersion, nil), "NotImplemented").Message, "runCommand")
+}
+
+func TestStoredTypesReturnNoSecrets(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	providers := s.Group(t).Child("providers")
+	for _, c := range [][2]string{
+		{"Microsoft.Sql/servers/s", `"administratorLoginPassword": "hidden"`},
+		{"Microsoft.KeyVault/vaults/v", `"enableSecret": true`},
+		{"Microsoft.KeyVault/vaults/v/secrets/s", `"value": "hidden"`},
+		{"Microsoft.App/containerApps/a", `"configuration": {"secrets": [{"name": "a", "value": "hidden"}]}`},
+		{"Microsoft.ContainerInstance/containerGroups/g", `"volumes": [{"storageAccountKey": "hidden"}], "env": [{"secureValue": "hidden"}]`},
+	} {
+		id := providers.Child(c[0])
+		s.Put(t, id, "2024-01-01", h.JSON(`{"location": "eastus", "properties": {"note": "shown", %s}}`, c[1]))
+		read := fmt.Sprint(s.Get(t, id, "2024-01-01"), s.Get(t, id[:strings.LastIndex(string(id), "/")], "2024-01-01"))
+		h.Equal(t, c[0]+" in a read and a list", []int{strings.Count(read, "shown"), strings.Count(read, "hidden")}, []int{2, 0})
+	}
 }
