@@ -4,6 +4,7 @@ package process
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -20,6 +21,8 @@ const (
 	// A child that ran this long did not crash while starting, so it is restarted without delay.
 	steadyAfter = 30 * time.Second
 )
+
+var errKilled = errors.New("was killed")
 
 // Spec describes a child.
 type Spec struct {
@@ -60,6 +63,9 @@ func (c *Child) supervise(ctx context.Context) {
 			return
 		}
 		slog.Warn("restarting a component", "cause", err, "log", c.spec.Log)
+		if errors.Is(err, errKilled) { // which says nothing against its next start
+			err = nil
+		}
 		c.set(0, err)
 		if time.Since(started) > steadyAfter {
 			delay = firstRestartDelay
@@ -110,6 +116,9 @@ func (c *Child) run(ctx context.Context) error {
 	}
 	c.set(cmd.Process.Pid, nil)
 	_ = cmd.Wait() // ProcessState says how it ended
+	if cmd.ProcessState.Sys().(syscall.WaitStatus).Signaled() {
+		return fmt.Errorf("%s %w (%s)", c.spec.Name, errKilled, cmd.ProcessState)
+	}
 	return fmt.Errorf("%s ended (%s): %s", c.spec.Name, cmd.ProcessState, output.lastWords())
 }
 
@@ -119,7 +128,8 @@ func (c *Child) set(pid int, failure error) {
 	c.pid, c.failure = pid, failure
 }
 
-// Failure returns the child's own reason for exiting while it waits to be restarted, and nil while it runs.
+// Failure returns the child's own reason for exiting while it waits to be restarted. It is nil while the child
+// runs, and after something else has killed it.
 func (c *Child) Failure() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -64,8 +64,15 @@ func TestKillDuringCreateAndDelete(t *testing.T) {
 	group := s.LastingGroup(t)
 	id := h.ClusterID(group, "c")
 	creation := h.Must(s.Send(http.MethodPut, id, h.AKSVersion, h.ClusterBody("pool.count", 2)))
-	awaitComponents(t, s, 1)
+	awaitStart := func() (running []h.Process) {
+		h.Eventually(t, func() error { running = s.Components(t); return expect(len(running) >= 3, "the components start") })
+		return running
+	}
+	awaitStart()
 	crash(t, s)
+	for _, component := range awaitStart() {
+		h.Check(t, syscall.Kill(component.PID, syscall.SIGKILL))
+	}
 	h.Check(t, s.Wait(t.Context(), creation))
 	kube := s.Admin(t, id)
 	kube.Deploy(t, h.Deployment("web", 2, "10m"))
