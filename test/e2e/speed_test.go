@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/flux/sourcetest"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 
@@ -150,4 +151,17 @@ func TestSleepAndWake(t *testing.T) {
 	s.Restart(t)
 	awaitMetric(t, s, `aksle_clusters{state="awake"} 1`)
 	awaitMetric(t, s, `aksle_clusters{state="asleep"} 1`)
+}
+
+func TestASleeperWakesForItsRepository(t *testing.T) {
+	t.Parallel()
+	s := h.Start(t, "--memory", "850MiB")
+	g := &gitOps{Server: s, cluster: h.ClusterID(s.LastingGroup(t), "c")}
+	s.Put(t, g.cluster, h.AKSVersion, h.ClusterBody())
+	repository := sourcetest.NewRepository(t, files{"a.yaml": configMap("shop", "a", "one")})
+	id := g.configure(t, "shop", repository.HTTP().URL)
+	g.await(t, id, "Compliant")
+	h.Eventually(t, func() error { return s.Try(http.MethodPut, g.cluster+"2", h.AKSVersion, h.ClusterBody()) })
+	awaitMetric(t, s, `aksle_clusters{state="asleep"} 1`)
+	g.await(t, id, "Compliant", repository.Commit(files{"a.yaml": configMap("shop", "a", "two")})) // reading a configuration wakes nothing
 }
