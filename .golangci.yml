@@ -29,8 +29,9 @@ linters:
           deny:
             - {pkg: go.etcd.io, desc: only store knows etcd}
         layer0:
-          files: ["**/internal/{arm,pki,process,tunnel}/**", "!$test"]
+          files: ["**/internal/{arm,pki,plaintext,process,tunnel}/**", "!$test"]
           list-mode: lax
+          allow: [github.com/aksle-dev/aksle/internal/plaintext]
           deny: &ours
             - {pkg: github.com/aksle-dev/aksle, desc: not from a lower layer}
         layer1:
@@ -48,6 +49,7 @@ linters:
           allow:
             - github.com/aksle-dev/aksle/internal/arm
             - github.com/aksle-dev/aksle/internal/pki
+            - github.com/aksle-dev/aksle/internal/plaintext
             - github.com/aksle-dev/aksle/internal/schema
             - github.com/aksle-dev/aksle/internal/store
         layer2-without-arm:
@@ -56,6 +58,7 @@ linters:
           deny: *ours
           allow:
             - github.com/aksle-dev/aksle/internal/pki
+            - github.com/aksle-dev/aksle/internal/plaintext
             - github.com/aksle-dev/aksle/internal/process
             - github.com/aksle-dev/aksle/internal/store
             - github.com/aksle-dev/aksle/internal/tunnel

@@ -9,6 +9,8 @@ import (
 	"errors"
 
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 // NewKey makes a private key in PEM.
@@ -22,7 +24,7 @@ func NewKey() ([]byte, error) {
 
 // ParseKey reads an RSA private key in PEM, as PKCS #1 or PKCS #8.
 func ParseKey(content []byte) (*rsa.PrivateKey, error) {
-	content = withoutByteOrderMark(content)
+	content = plaintext.Clean(content)
 	parsed, err := keyutil.ParsePrivateKeyPEM(content)
 	if key, isRSA := parsed.(*rsa.PrivateKey); isRSA {
 		return key, nil
@@ -48,10 +50,8 @@ func PublicKey(key *rsa.PrivateKey) string {
 // ParseRoots reads the certificates that verify the server.
 func ParseRoots(content []byte) (*x509.CertPool, error) {
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(withoutByteOrderMark(content)) {
+	if !roots.AppendCertsFromPEM(plaintext.Clean(content)) {
 		return nil, errors.New("it holds no certificate in PEM")
 	}
 	return roots, nil
 }
-
-func withoutByteOrderMark(content []byte) []byte { return bytes.TrimPrefix(content, []byte("\ufeff")) }

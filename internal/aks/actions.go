@@ -127,7 +127,7 @@ func startCluster(w *resource.Write) error {
 	if !clusterOf(w.Old).Stopped {
 		return powerState.Refuse("", "The cluster %q is already running.", w.ID.Name())
 	}
-	editState(w.New, func(state *clusterState) { state.Stopped, state.PoolOperations = false, nil })
+	resource.EditPrivate(w.New, func(state *clusterState) { state.Stopped, state.PoolOperations = false, nil })
 	return nil
 }
 
@@ -161,7 +161,7 @@ func upgradeNodeImage(w *resource.Write) error {
 	if err != nil {
 		return err
 	}
-	editState(w.New, func(p *poolState) {
+	resource.EditPrivate(w.New, func(p *poolState) {
 		// The nodes are replaced even when their image is this week's, so that the roll can be rehearsed.
 		p.Build.Image = nodeImage(properties(w.New), time.Now())
 		p.Build.Revision++

@@ -140,7 +140,7 @@ func admitProfiles(c *clusterChange, w *resource.Write, state *clusterState) err
 	}
 	if !c.creating() && isFlat(c.p.Object("networkProfile")) != isFlat(c.old.Object("networkProfile")) {
 		for _, pool := range w.Tx.List(poolType, w.ID) { // their nodes need other addresses
-			editState(delegate(w.Tx, pool.ID, state, upgrading), func(p *poolState) { p.Build.Revision++ })
+			resource.EditPrivate(delegate(w.Tx, pool.ID, state, upgrading), func(p *poolState) { p.Build.Revision++ })
 		}
 	}
 	return checkPools(w.Tx.View, w.New, state.Boot.Version)

@@ -175,7 +175,7 @@ func (a *autoscaler) resize(ctx context.Context, seen *resource.Record, by int, 
 		}
 		pool = tx.Edit(pool.ID)
 		properties(pool).Set("count", properties(pool).Int("count")+by)
-		editState(pool, func(state *poolState) {
+		resource.EditPrivate(pool, func(state *poolState) {
 			for i, m := range state.Machines {
 				if slices.Contains(leaving, machineName(pool, m)) {
 					state.Machines[i].Leaving = afterDrain

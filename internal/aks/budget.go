@@ -191,7 +191,7 @@ func (h *host) rememberAlarm(ctx context.Context, s *slot) {
 	}
 	if err := h.service.Repository.Update(ctx, func(tx *resource.Tx) error {
 		if record := tx.Get(s.owner); record.Is(ClusterType) && !clusterOf(record).WakeAt.Equal(alarm) {
-			editState(tx.Edit(s.owner), func(state *clusterState) { state.WakeAt = alarm })
+			resource.EditPrivate(tx.Edit(s.owner), func(state *clusterState) { state.WakeAt = alarm })
 		}
 		return nil
 	}); err != nil {

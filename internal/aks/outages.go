@@ -32,7 +32,7 @@ func disturb(tx *resource.Tx, id arm.ID, change func(p arm.Doc, state *poolState
 	if pool.Operation != "" {
 		return nil, busyPool.Refuse("", "The pool %q is %s. Wait for that to end, or abort it.", id.Name(), pool.State)
 	}
-	editState(pool, func(state *poolState) { change(properties(pool), state) })
+	resource.EditPrivate(pool, func(state *poolState) { change(properties(pool), state) })
 	pool.State = resource.Updating
 	tx.Delegate(pool, "write", "/a fault")
 	return []string{pool.Operation}, nil

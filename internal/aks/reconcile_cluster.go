@@ -55,7 +55,7 @@ func (s *Service) resume(ctx context.Context, w *resource.Work) error {
 	live, release, err := s.host.use(ctx, w.Record.ID, ifRoom)
 	if errors.Is(err, errNoRoom) {
 		return w.Update(ctx, func(_ *resource.Tx, cluster *resource.Record) (err error) {
-			editState(cluster, func(state *clusterState) { err = state.issueAccounts() })
+			resource.EditPrivate(cluster, func(state *clusterState) { err = state.issueAccounts() })
 			return err
 		})
 	}
@@ -71,7 +71,7 @@ func (s *Service) openFrontPort(ctx context.Context, w *resource.Work) error {
 	err := s.ports.open(w.Record.ID)
 	if state := clusterOf(w.Record); err != nil && (state.Applied == 0 || !state.Furnished) {
 		return errors.Join(err, w.Update(ctx, func(tx *resource.Tx, cluster *resource.Record) error {
-			editState(cluster, func(state *clusterState) { state.Port = unusedPort(tx.View) })
+			resource.EditPrivate(cluster, func(state *clusterState) { state.Port = unusedPort(tx.View) })
 			return nil
 		}))
 	}
@@ -83,7 +83,7 @@ func (s *Service) settleControlPlane(ctx context.Context, w *resource.Work, live
 	if !clusterOf(w.Record).Furnished {
 		// The pools make their nodes meanwhile.
 		if err := w.Update(ctx, func(_ *resource.Tx, cluster *resource.Record) error {
-			editState(cluster, func(state *clusterState) { state.Applied = cluster.Generation })
+			resource.EditPrivate(cluster, func(state *clusterState) { state.Applied = cluster.Generation })
 			return nil
 		}); err != nil {
 			return err
@@ -101,7 +101,7 @@ func (s *Service) settleControlPlane(ctx context.Context, w *resource.Work, live
 		}
 	}
 	return w.Update(ctx, func(_ *resource.Tx, cluster *resource.Record) (err error) {
-		editState(cluster, func(state *clusterState) {
+		resource.EditPrivate(cluster, func(state *clusterState) {
 			state.Furnished, state.Applied = true, cluster.Generation
 			properties(cluster).Set("currentKubernetesVersion", state.Boot.Version)
 			properties(cluster).Set("powerState.code", running)

@@ -102,7 +102,7 @@ func (s *Service) converge(ctx context.Context, w *resource.Work, live *instance
 		busy := false
 		if err := w.Update(ctx, func(tx *resource.Tx, pool *resource.Record) (err error) {
 			cluster = tx.Get(pool.ID.Parent())
-			editState(pool, func(state *poolState) {
+			resource.EditPrivate(pool, func(state *poolState) {
 				if !first {
 					state.Joined = state.NextIndex
 				}
@@ -152,7 +152,7 @@ func retire(ctx context.Context, w *resource.Work, live *instance, cluster *reso
 		return err
 	}
 	return w.Update(ctx, func(_ *resource.Tx, pool *resource.Record) error {
-		editState(pool, func(state *poolState) {
+		resource.EditPrivate(pool, func(state *poolState) {
 			state.Machines = slices.DeleteFunc(state.Machines, func(m machine) bool { return m.Leaving != staying })
 		})
 		return nil
@@ -185,7 +185,7 @@ func recall(ctx context.Context, w *resource.Work, live *instance) error {
 		return err
 	}
 	return w.Update(ctx, func(_ *resource.Tx, pool *resource.Record) error {
-		editState(pool, func(state *poolState) {
+		resource.EditPrivate(pool, func(state *poolState) {
 			for i := range state.Machines {
 				if state.Machines[i].Leaving == afterDrain {
 					state.Machines[i].Leaving = staying

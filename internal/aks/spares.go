@@ -125,7 +125,7 @@ func (s *spares) reconcile(ctx context.Context, w *resource.Work) error {
 	}
 	return w.Update(ctx, func(_ *resource.Tx, spare *resource.Record) error {
 		spare.State = resource.Succeeded
-		editState(spare, func(state *clusterState) { state.Furnished = true })
+		resource.EditPrivate(spare, func(state *clusterState) { state.Furnished = true })
 		return nil
 	})
 }

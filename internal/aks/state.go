@@ -138,13 +138,6 @@ const (
 func clusterOf(record *resource.Record) *clusterState { return resource.Peek[clusterState](record) }
 func poolOf(record *resource.Record) *poolState       { return resource.Peek[poolState](record) }
 
-// editState changes the private state of an edited record.
-func editState[T any](record *resource.Record, change func(*T)) {
-	state := resource.PrivateOf[T](record)
-	change(state)
-	record.SetPrivate(state)
-}
-
 func properties(record *resource.Record) arm.Doc { return record.Body.Object("properties") }
 
 // poolsOf returns a cluster's pools in the order in which they were made.

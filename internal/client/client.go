@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"syscall"
 	"time"
@@ -20,6 +19,8 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/pki"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 // Client calls a server's management API as one principal.
@@ -33,11 +34,11 @@ type Client struct {
 func New(connection Connection) (*Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	if connection.CA != "" {
-		ca, err := os.ReadFile(connection.CA)
+		ca, err := plaintext.Read(connection.CA)
 		if err != nil {
 			return nil, fmt.Errorf("read the server's CA: %w", err)
 		}
-		transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: pki.Pair{Cert: string(ca)}.Pool()}
+		transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: pki.Pair{Cert: ca}.Pool()}
 	}
 	c := &Client{Connection: connection, Plain: &http.Client{Transport: transport}}
 	return c.For(c.Endpoint), nil

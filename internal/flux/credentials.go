@@ -14,6 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/aksle-dev/aksle/internal/flux/source"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 // credentials reads a source's secrets, by the keys that Flux gives them.
@@ -65,7 +67,7 @@ func registryLogin(config, address string) (username, password string, err error
 	var parsed struct {
 		Auths map[string]struct{ Username, Password, Auth string }
 	}
-	if json.Unmarshal(source.Text([]byte(config)), &parsed) != nil {
+	if json.Unmarshal(plaintext.Clean([]byte(config)), &parsed) != nil {
 		return "", "", errors.New(corev1.DockerConfigJsonKey + " is not JSON")
 	}
 	for server, login := range parsed.Auths {

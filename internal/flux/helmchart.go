@@ -14,6 +14,8 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/flux/release"
 	"github.com/aksle-dev/aksle/internal/flux/source"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 func reconcileHelmChart(ctx context.Context, p *pass, chart *sourcev1.HelmChart) (time.Duration, error) {
@@ -134,7 +136,7 @@ func mergeValuesFiles(chart, from source.Tree, spec sourcev1.HelmChartSpec) (err
 			return fmt.Errorf("values file %s does not exist", name)
 		}
 		var values map[string]any
-		if err := yaml.Unmarshal(source.Text(data), &values); err != nil {
+		if err := yaml.Unmarshal(plaintext.Clean(data), &values); err != nil {
 			return fmt.Errorf("values file %s: %w", name, err)
 		}
 		merged = loader.MergeMaps(merged, values)

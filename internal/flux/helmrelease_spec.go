@@ -18,6 +18,8 @@ import (
 	"github.com/aksle-dev/aksle/internal/flux/release"
 	"github.com/aksle-dev/aksle/internal/flux/render"
 	"github.com/aksle-dev/aksle/internal/flux/source"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 // desired gathers the chart, values and changes that a HelmRelease asks for.
@@ -111,7 +113,7 @@ func (h *helmPass) values(ctx context.Context) (map[string]any, error) {
 			assignments = append(assignments, func() error { return assign(merged, ref, text) })
 		default:
 			var values map[string]any
-			if yaml.Unmarshal(source.Text([]byte(text)), &values) != nil {
+			if yaml.Unmarshal(plaintext.Clean([]byte(text)), &values) != nil {
 				return nil, fmt.Errorf("key %s of %s %s is not a YAML mapping", ref.GetValuesKey(), ref.Kind, ref.Name)
 			}
 			if ref.Kind == "Secret" {

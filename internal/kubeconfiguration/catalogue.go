@@ -17,6 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/aksle-dev/aksle/internal/flux/source"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 const fluxExtension = "microsoft.flux"
@@ -76,7 +78,7 @@ func ReadCatalogue(file string) (Catalogue, error) {
 	}
 	data, err := os.ReadFile(file) // The operator names it.
 	if err == nil {
-		err = yaml.UnmarshalStrict(source.Text(data), &c)
+		err = yaml.UnmarshalStrict(plaintext.Clean(data), &c)
 	}
 	if err == nil && c.UpgradeInterval.Duration != 0 && c.UpgradeInterval.Duration < time.Second {
 		err = errors.New("upgradeInterval must be at least 1s")
@@ -120,7 +122,7 @@ func (o *Offer) complete(dir string) error {
 	}
 	ca, caErr := readBeside(dir, o.CAFile)
 	password, passwordErr := readBeside(dir, o.PasswordFile)
-	o.credentials = source.Credentials{CA: ca, Username: o.Username, Password: strings.TrimRight(string(source.Text(password)), "\n")}
+	o.credentials = source.Credentials{CA: ca, Username: o.Username, Password: strings.TrimRight(string(plaintext.Clean(password)), "\n")}
 	return errors.Join(caErr, passwordErr)
 }
 

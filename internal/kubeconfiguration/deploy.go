@@ -51,7 +51,7 @@ func (s *Service) deploy(ctx context.Context, w *resource.Work) error {
 		return err
 	}
 	if err := w.Update(ctx, func(_ *resource.Tx, record *resource.Record) error {
-		edit(record, func(state *private) { state.Written = written })
+		resource.EditPrivate(record, func(state *private) { state.Written = written })
 		return nil
 	}); err != nil || w.Record.Operation == "" {
 		return err
@@ -165,7 +165,7 @@ func (s *Service) withdraw(ctx context.Context, w *resource.Work) error {
 		}
 		last := false
 		if err := w.Update(ctx, func(tx *resource.Tx, record *resource.Record) error {
-			edit(record, func(state *private) { state.Released = true })
+			resource.EditPrivate(record, func(state *private) { state.Released = true })
 			last = !slices.ContainsFunc(configurationsOf(tx.View, record.ID.Parent()), func(other *resource.Record) bool {
 				state := resource.Peek[private](other)
 				return accountOf(other) == p.account && state.Touched && !state.Released

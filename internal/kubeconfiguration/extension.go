@@ -48,7 +48,7 @@ func (s *Service) admitExtension(w *resource.Write) error {
 	body.Set("properties.isSystemExtension", false)
 	body.Set("properties.statuses", w.OldBody().Get("properties.statuses"))
 	body.Default("properties.statuses", []any{})
-	edit(w.New, func(state *private) { state.Rejected = "" })
+	resource.EditPrivate(w.New, func(state *private) { state.Rejected = "" })
 	for _, admit := range []func(*resource.Write) error{s.admitType, s.admitScope, admitVersion, s.admitIdentity} {
 		if err := admit(w); err != nil {
 			return err

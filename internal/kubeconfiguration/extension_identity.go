@@ -60,7 +60,7 @@ func (s *Service) userAssigned(w *resource.Write, cluster *resource.Record, name
 			"clientId": uuid.NewString(), "principalId": uuid.NewString(), "tenantId": s.Tenant,
 		}})
 		w.Tx.Put(identity)
-		edit(w.New, func(state *private) { state.OwnIdentity = own })
+		resource.EditPrivate(w.New, func(state *private) { state.OwnIdentity = own })
 	case !identity.Is(identityType):
 		return nil, invalid.Refuse(aksIdentity+".resourceId", "There is no user-assigned identity %s.", id)
 	case !id.Is(own):

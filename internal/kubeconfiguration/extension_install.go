@@ -46,9 +46,9 @@ type outcome struct {
 func (o outcome) writeTo(record *resource.Record) {
 	if o.version != "" {
 		record.Body.Set(currentVersion, o.version)
-		edit(record, func(state *private) { state.Train = record.Body.Text(releaseTrain) })
+		resource.EditPrivate(record, func(state *private) { state.Train = record.Body.Text(releaseTrain) })
 	}
-	edit(record, func(state *private) { state.Rejected = o.rejected })
+	resource.EditPrivate(record, func(state *private) { state.Rejected = o.rejected })
 	record.Body.Set("properties.statuses", []any{arm.Doc{
 		"level": o.level, "code": o.code, "displayStatus": o.code, "message": o.message, "time": time.Now().UTC().Format(time.RFC3339),
 	}})

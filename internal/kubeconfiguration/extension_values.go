@@ -14,6 +14,8 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/flux/source"
 	"github.com/aksle-dev/aksle/internal/resource"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 // typed matches the settings that become booleans and integers. Any other text stays as it is.
@@ -41,7 +43,7 @@ func valuesOf(body arm.Doc) (map[string]any, error) {
 // addAzureValues tells a chart where it runs and as whom, if its own values have a place for that.
 func addAzureValues(values map[string]any, chart source.Tree, extension *resource.Record) {
 	var defaults map[string]any
-	if yaml.Unmarshal(source.Text(chart["values.yaml"]), &defaults) != nil {
+	if yaml.Unmarshal(plaintext.Clean(chart["values.yaml"]), &defaults) != nil {
 		return // Helm will report it.
 	}
 	if _, wanted := defaults["Azure"]; !wanted {

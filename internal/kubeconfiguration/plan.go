@@ -146,7 +146,7 @@ func admitPlan(w *resource.Write) error {
 	if err != nil {
 		return err
 	}
-	edit(w.New, func(state *private) { state.Written, state.Released = nil, false })
+	resource.EditPrivate(w.New, func(state *private) { state.Written, state.Released = nil, false })
 	if err := admitSSHKey(w.New, p); err != nil {
 		return err
 	}
@@ -190,7 +190,7 @@ func admitSSHKey(record *resource.Record, p *plan) error {
 			return err
 		}
 		p.sshKey = string(pem.EncodeToMemory(block))
-		edit(record, func(state *private) { state.SSHKey = p.sshKey })
+		resource.EditPrivate(record, func(state *private) { state.SSHKey = p.sshKey })
 	}
 	signer, err := source.ParseSSHKey([]byte(p.sshKey), "")
 	if err != nil {

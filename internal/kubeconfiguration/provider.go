@@ -65,7 +65,7 @@ func onCluster(t *resource.Type) *resource.Type {
 		if isStopped(w.Tx.Get(w.ID.Parent())) && !w.Forced() {
 			return clusterStopped.Refuse("", "The cluster %q is stopped. Start it first, or delete with forceDelete=true.", w.ID.Parent().Name())
 		}
-		edit(w.New, func(p *private) { p.Forced = w.Forced() })
+		resource.EditPrivate(w.New, func(p *private) { p.Forced = w.Forced() })
 		return nil
 	}
 	t.List = func(call *resource.Call) ([]*resource.Record, error) {
@@ -116,12 +116,6 @@ type private struct {
 	Rejected string `json:"rejected,omitempty"`
 	// OwnIdentity was made for the extension, and goes with it.
 	OwnIdentity arm.ID `json:"ownIdentity,omitempty"`
-}
-
-func edit(record *resource.Record, change func(*private)) {
-	state := resource.PrivateOf[private](record)
-	change(state)
-	record.SetPrivate(state)
 }
 
 // refuseChange keeps fields as they were created.

@@ -82,7 +82,7 @@ func (s *Service) touch(ctx context.Context, w *resource.Work) (*flux.Cluster, e
 		return cluster, err
 	}
 	return cluster, w.Update(ctx, func(_ *resource.Tx, record *resource.Record) error {
-		edit(record, func(p *private) { p.Touched = true })
+		resource.EditPrivate(record, func(p *private) { p.Touched = true })
 		return nil
 	})
 }

@@ -146,7 +146,7 @@ func (s *session) record(ctx context.Context, objects snapshot, restore bool) {
 				record.Body = body
 			}
 			if rewrite {
-				edit(record, func(state *private) { state.Written = nil })
+				resource.EditPrivate(record, func(state *private) { state.Written = nil })
 				record.Generation++
 			}
 			return nil

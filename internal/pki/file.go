@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
 
 	"github.com/moby/sys/atomicwriter"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 // WriteFile replaces a file at one instant with content that only its owner can read.
@@ -27,16 +28,10 @@ func ReadOrMake(path string, create func() ([]byte, error)) ([]byte, error) {
 	return content, WriteFile(path, content)
 }
 
-// ReadText returns a text file without its byte-order mark and surrounding space.
-func ReadText(path string) (string, error) {
-	content, err := os.ReadFile(path)
-	return strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff")), err
-}
-
 // ReadPair reads a certificate, with any chain, and the key that belongs to it.
 func ReadPair(certFile, keyFile string) (Pair, error) {
-	cert, certErr := ReadText(certFile)
-	key, keyErr := ReadText(keyFile)
+	cert, certErr := plaintext.Read(certFile)
+	key, keyErr := plaintext.Read(keyFile)
 	pair := Pair{Cert: cert + "\n", Key: key + "\n"}
 	if err := errors.Join(certErr, keyErr); err != nil {
 		return pair, err

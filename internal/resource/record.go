@@ -96,6 +96,13 @@ func PrivateOf[T any](r *Record) *T {
 	return state
 }
 
+// EditPrivate changes the provider's state in an edited record.
+func EditPrivate[T any](r *Record, change func(*T)) {
+	state := PrivateOf[T](r)
+	change(state)
+	r.SetPrivate(state)
+}
+
 // Peek is PrivateOf for readers: it decodes a stored record once, and the result is shared.
 func Peek[T any](r *Record) *T {
 	if r.decoded == nil {

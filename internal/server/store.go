@@ -11,6 +11,8 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/pki"
 	"github.com/aksle-dev/aksle/internal/store"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 // EtcdConfig names an external etcd cluster. Without endpoints, etcd is embedded.
@@ -78,7 +80,7 @@ func (d *dataDir) key(config Config) ([]byte, error) {
 }
 
 func readKey(path string) ([]byte, error) {
-	text, err := pki.ReadText(path)
+	text, err := plaintext.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the key that encrypts the state (see --key-file): %w", err)
 	}

@@ -20,6 +20,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/aksle-dev/aksle/internal/flux/source"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 const chartFile = "Chart.yaml"
@@ -31,7 +33,7 @@ func Metadata(files source.Tree) (*chartv2.Metadata, error) {
 		return nil, errors.New("there is no " + chartFile)
 	}
 	var metadata chartv2.Metadata
-	if err := yaml.Unmarshal(source.Text(data), &metadata); err != nil {
+	if err := yaml.Unmarshal(plaintext.Clean(data), &metadata); err != nil {
 		return nil, fmt.Errorf("%s: %w", chartFile, err)
 	}
 	return &metadata, nil
@@ -39,7 +41,7 @@ func Metadata(files source.Tree) (*chartv2.Metadata, error) {
 
 // Package drops from a chart's folder what its .helmignore names.
 func Package(files source.Tree) (source.Tree, error) {
-	rules, err := ignore.Parse(bytes.NewReader(source.Text(files[ignore.HelmIgnore])))
+	rules, err := ignore.Parse(bytes.NewReader(plaintext.Clean(files[ignore.HelmIgnore])))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ignore.HelmIgnore, err)
 	}

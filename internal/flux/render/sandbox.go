@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/aksle-dev/aksle/internal/flux/source"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 // mount is where kustomize finds the source. It is not the root, so that a
@@ -87,7 +89,7 @@ func (fs *sandbox) ReadFile(name string) ([]byte, error) {
 	}
 	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 	if isKustomization || isManifest(name) {
-		data = source.Text(data)
+		data = plaintext.Clean(data)
 	}
 	if fs.refusal == nil {
 		if err := fs.check(name, data, isKustomization); err != nil {

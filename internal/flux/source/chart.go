@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 const (
@@ -45,7 +47,7 @@ type chartIndex struct {
 
 func parseIndex(data []byte) (*chartIndex, error) {
 	var index chartIndex
-	if err := yaml.Unmarshal(Text(data), &index); err != nil || index.Entries == nil {
+	if err := yaml.Unmarshal(plaintext.Clean(data), &index); err != nil || index.Entries == nil {
 		// The parser's message would quote a page that the caller may have no other way to read.
 		return nil, errors.New(indexFile + " is not the index of a chart repository")
 	}

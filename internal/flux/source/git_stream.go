@@ -15,6 +15,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 // gitStream speaks upload-pack over one connection. go-git's own SSH and git
@@ -104,9 +106,9 @@ func (f Fetcher) startUploadPack(stream *gitStream, address, repository string, 
 
 // ParseSSHKey reads a private key, which may be protected by a passphrase.
 func ParseSSHKey(key []byte, passphrase string) (ssh.Signer, error) {
-	signer, err := ssh.ParsePrivateKey(Text(key))
+	signer, err := ssh.ParsePrivateKey(plaintext.Clean(key))
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked && passphrase != "" {
-		signer, err = ssh.ParsePrivateKeyWithPassphrase(Text(key), []byte(passphrase))
+		signer, err = ssh.ParsePrivateKeyWithPassphrase(plaintext.Clean(key), []byte(passphrase))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the SSH private key: %w", err)
@@ -141,7 +143,7 @@ func parseKnownHosts(content []byte) (*knownhosts.HostKeyDB, error) {
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.Write(Text(content))
+	_, err = file.Write(plaintext.Clean(content))
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}

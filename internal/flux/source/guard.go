@@ -11,6 +11,8 @@ import (
 	"net/netip"
 	"syscall"
 	"time"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 // ErrForbiddenAddress marks a destination that no source may have.
@@ -70,13 +72,13 @@ func (f Fetcher) transport(c Credentials, plainHTTP bool) (*transport, error) {
 		if err != nil {
 			roots = x509.NewCertPool()
 		}
-		if !roots.AppendCertsFromPEM(Text(c.CA)) {
+		if !roots.AppendCertsFromPEM(plaintext.Clean(c.CA)) {
 			return nil, errors.New("the CA certificate is not PEM")
 		}
 		config.RootCAs = roots
 	}
 	if len(c.ClientCertificate)+len(c.ClientKey) > 0 {
-		pair, err := tls.X509KeyPair(Text(c.ClientCertificate), Text(c.ClientKey))
+		pair, err := tls.X509KeyPair(plaintext.Clean(c.ClientCertificate), plaintext.Clean(c.ClientKey))
 		if err != nil {
 			return nil, fmt.Errorf("read the client certificate: %w", err)
 		}

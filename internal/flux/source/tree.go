@@ -16,8 +16,8 @@ import (
 
 	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
 // Tree holds files by their clean, slash-separated, relative path.
@@ -58,14 +58,6 @@ func CleanPath(name string) (string, error) {
 		return "", fmt.Errorf("path %q leads out of the source", name)
 	}
 	return clean, nil
-}
-
-// Text returns a text file as UTF-8 with no byte-order mark and Unix line ends.
-func Text(data []byte) []byte {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		data = decoded
-	}
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 }
 
 // treeBuilder collects a Tree within a Fetcher's caps.
@@ -150,7 +142,7 @@ func (b *treeBuilder) exclude(rules *string) {
 	var own []gitignore.Pattern
 	for _, name := range b.files.Names() {
 		if segments := strings.Split(name, "/"); path.Base(name) == sourceignore.IgnoreFile {
-			own = append(own, sourceignore.ReadPatterns(bytes.NewReader(Text(b.files[name])), segments[:len(segments)-1])...)
+			own = append(own, sourceignore.ReadPatterns(bytes.NewReader(plaintext.Clean(b.files[name])), segments[:len(segments)-1])...)
 		}
 	}
 	if rules != nil {
