@@ -29,8 +29,8 @@ func (s *Service) clusterActions() []resource.Action {
 		{Method: get, Path: "componentLogs", Permission: "componentLogs/action", Summary: "Returns the components' logs. This action is Aksle's own.", OnHolder: true, Read: s.readLogs},
 		{Method: post, Path: "rotateClusterCertificates", Summary: "Replaces the cluster's authorities, credentials and service-account key.",
 			State: "RotatingClusterCertificates", Write: clusterAction(rotateCertificates)},
-		{Method: post, Path: "rotateServiceAccountSigningKeys", Summary: "Replaces the service-account key; tokens of the old one stop working.", Since: "2022-01-02",
-			State: "RotatingServiceAccountSigningKeys", Write: clusterAction(func(_ *resource.Write, state *clusterState) error { return state.Boot.Keys.RotateServiceAccount() })},
+		{Method: post, Path: "rotateServiceAccountSigningKeys", Summary: "Replaces the service-account key. Tokens of the old one work for 24 hours, or until the next rotation.", Since: "2022-01-02",
+			State: "RotatingServiceAccountSigningKeys", Write: clusterAction(rotateSigningKey)},
 		{Method: post, Path: "resetServicePrincipalProfile", Summary: "Replaces the service principal.", State: "RefreshingServicePrincipalProfile", Write: clusterAction(resetServicePrincipal)},
 		{Method: post, Path: "resetAADProfile", Summary: "Replaces the Entra application whose tokens the cluster accepts.", State: resource.Updating, Write: clusterAction(s.resetEntra)},
 		{Method: post, Path: "stop", Summary: "Ends the cluster's processes and keeps its content.", Since: "2020-09-01", State: stopping, Write: stopCluster},
@@ -72,6 +72,10 @@ func rotateCertificates(_ *resource.Write, state *clusterState) error {
 	}
 	state.Accounts = nil
 	return state.issueAccounts()
+}
+
+func rotateSigningKey(_ *resource.Write, state *clusterState) error {
+	return state.Boot.Keys.RotateServiceAccount(time.Now())
 }
 
 // readProfile checks an action's body as the object of the cluster's that it replaces.

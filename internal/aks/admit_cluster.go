@@ -23,6 +23,9 @@ func (s *Service) admitCluster(w *resource.Write) error {
 		change: change{p: w.New.Body.Ensure("properties"), old: w.OldBody().Object("properties"), given: w.Body.Object("properties"), apiVersion: w.APIVersion},
 		id:     w.New.ID, body: w.New.Body, region: w.New.Body.Text("location"), view: w.Tx.View,
 	}
+	if err := checkClusterLinks(w); err != nil {
+		return err
+	}
 	c.versions = s.offer(s.CreateReal)
 	if !c.creating() {
 		if err := checkChangeable(w); err != nil {

@@ -41,6 +41,9 @@ type poolRequest struct {
 }
 
 func (s *Service) admitPool(w *resource.Write) error {
+	if err := checkLinks(w, poolLinks(w.Body.Object("properties")), poolLinks(w.OldBody().Object("properties"))); err != nil {
+		return err
+	}
 	cluster, err := editParent(w)
 	if err != nil {
 		return err

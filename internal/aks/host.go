@@ -64,11 +64,13 @@ type slot struct {
 type version struct {
 	uid        string
 	generation int64
-	day        int // so that due certificates are noticed
+	day        int   // so that due certificates are noticed
+	retiredKey int64 // and the end of a retired key
 }
 
 func versionOf(record *resource.Record) version {
-	return version{record.UID, record.Generation, time.Now().YearDay()}
+	now := time.Now()
+	return version{record.UID, record.Generation, now.YearDay(), clusterOf(record).Boot.Keys.At(now).Retired.Until}
 }
 
 // instance is an awake control plane with its nodes.
@@ -195,6 +197,7 @@ func (h *host) apply(ctx context.Context, s *slot, record *resource.Record, adop
 		}
 	}
 	live, p, boot := s.live, properties(record), clusterOf(record).Boot
+	boot.Keys = boot.Keys.At(time.Now())
 	hosts := []string{h.service.hostOf(record), p.Text("fqdn"), p.Text("privateFQDN")}
 	for _, member := range h.service.Repository.Current().List(resource.MemberType, "") {
 		hosts = append(hosts, resource.Peek[resource.Member](member).Host) // a kubeconfig names the replica that gave it out
@@ -207,7 +210,7 @@ func (h *host) apply(ctx context.Context, s *slot, record *resource.Record, adop
 	if started || !live.connected {
 		live.connected = false
 		if err := live.fleet.Connect(ctx, nodes.Cluster{
-			Client: live.plane.Client(), Address: live.plane.Address(), CA: boot.Keys.CA, TokenKey: boot.Keys.ServiceAccount,
+			Client: live.plane.Client(), Address: live.plane.Address(), CA: boot.Keys.CA,
 			Kubeconfig: func(subject pki.Subject) ([]byte, error) {
 				return controlplane.Kubeconfig("https://"+live.plane.Address(), boot.Keys.CA, subject)
 			},

@@ -1,12 +1,12 @@
 package aks
 
 import (
-	"crypto"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/base64"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/go-jose/go-jose/v4"
 	"k8s.io/client-go/util/keyutil"
@@ -62,13 +62,16 @@ func IssuerKeys(view *resource.View, issuer string) *jose.JSONWebKeySet {
 	return nil
 }
 
-// publicKeys names the key as Kubernetes does in its tokens: by the hash of its DER form.
+// publicKeys names each key as Kubernetes does in its tokens: by the hash of its DER form.
 func (c *clusterState) publicKeys() *jose.JSONWebKeySet {
-	private, _ := keyutil.ParsePrivateKeyPEM([]byte(c.Boot.Keys.ServiceAccount)) // we made it
-	public := private.(crypto.Signer).Public()
-	der, _ := x509.MarshalPKIXPublicKey(public)
-	digest := sha256.Sum256(der)
-	return &jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{
-		Key: public, KeyID: base64.RawURLEncoding.EncodeToString(digest[:]), Algorithm: string(jose.ES256), Use: "sig",
-	}}}
+	set := &jose.JSONWebKeySet{}
+	keys, _ := keyutil.ParsePublicKeysPEM([]byte(c.Boot.Keys.At(time.Now()).TokenKeys())) // we made them
+	for _, public := range keys {
+		der, _ := x509.MarshalPKIXPublicKey(public)
+		digest := sha256.Sum256(der)
+		set.Keys = append(set.Keys, jose.JSONWebKey{
+			Key: public, KeyID: base64.RawURLEncoding.EncodeToString(digest[:]), Algorithm: string(jose.ES256), Use: "sig",
+		})
+	}
+	return set
 }

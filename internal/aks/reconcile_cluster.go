@@ -17,6 +17,9 @@ const renewalInterval = 24 * time.Hour
 
 func (s *Service) reconcileCluster(ctx context.Context, w *resource.Work) error {
 	w.Again = renewalInterval
+	if left := time.Until(time.Unix(clusterOf(w.Record).Boot.Keys.Retired.Until, 0)); left > 0 {
+		w.Again = min(w.Again, left)
+	}
 	switch state := clusterOf(w.Record); {
 	case state.Stopped:
 		s.host.halt(state.Plane)

@@ -70,7 +70,7 @@ func (x *exchange) admit(tx *resource.Tx, request arm.Doc) (change, error) {
 			return change{}, err
 		}
 	}
-	write := &resource.Write{Request: x.Request, Tx: tx, Old: old, New: record}
+	write := &resource.Write{Request: x.Request, Tx: tx, Old: old, New: record, Allows: x.Gatekeeper.Allows}
 	if write.Body, err = x.version.Check(request, oldBody); err != nil {
 		return change{}, err
 	}

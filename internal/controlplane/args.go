@@ -42,7 +42,7 @@ func (p *Plane) apiServerArgs(tenant store.Tenant) []string {
 
 		"--service-account-issuer=" + p.config.Issuer,
 		"--service-account-jwks-uri=" + p.config.Issuer + JWKSPath,
-		"--service-account-key-file=" + p.file(serviceAccountFile),
+		"--service-account-key-file=" + p.file(tokenKeysFile),
 		"--service-account-signing-key-file=" + p.file(serviceAccountFile),
 
 		"--allow-privileged=true",

@@ -4,6 +4,7 @@ package controlplane
 import (
 	"crypto/rand"
 	"errors"
+	"time"
 
 	"github.com/aksle-dev/aksle/internal/pki"
 )
@@ -53,9 +54,32 @@ type Keys struct {
 	AccountsCA     pki.Pair `json:"accountsCa"`
 	FrontProxyCA   pki.Pair `json:"frontProxyCa"`
 	ServiceAccount string   `json:"serviceAccount"`
+	// Retired is the service-account key before this one.
+	Retired RetiredKey `json:"retired,omitzero"`
 	// Encryption protects Secrets in etcd.
 	Encryption [32]byte `json:"encryption"`
 }
+
+// RetiredKey no longer signs, but its tokens are accepted for a time.
+type RetiredKey struct {
+	Key string `json:"key"`
+	// Until is in Unix seconds, which keeps a Boot comparable.
+	Until int64 `json:"until"`
+}
+
+// retirement is how long AKS accepts a rotated service-account key.
+const retirement = 24 * time.Hour
+
+// At returns the keys that hold at a time.
+func (k Keys) At(now time.Time) Keys {
+	if now.Unix() >= k.Retired.Until {
+		k.Retired = RetiredKey{}
+	}
+	return k
+}
+
+// TokenKeys holds, in PEM, the keys whose service-account tokens are accepted.
+func (k Keys) TokenKeys() string { return k.ServiceAccount + k.Retired.Key }
 
 // NewKeys makes the keys of a new control plane.
 func NewKeys() (Keys, error) {
@@ -65,17 +89,20 @@ func NewKeys() (Keys, error) {
 	return keys, err
 }
 
-// Rotate replaces every key that signs.
+// Rotate replaces every key that signs. Nothing that the old ones signed holds any longer.
 func (k *Keys) Rotate() error {
-	var errs [3]error
+	var errs [4]error
 	k.CA, errs[0] = pki.NewAuthority("ca")
 	k.AccountsCA, errs[1] = pki.NewAuthority("accounts-ca")
 	k.FrontProxyCA, errs[2] = pki.NewAuthority("front-proxy-ca")
-	return errors.Join(append(errs[:], k.RotateServiceAccount())...)
+	_, k.ServiceAccount, errs[3] = pki.NewKey()
+	k.Retired = RetiredKey{}
+	return errors.Join(errs[:]...)
 }
 
-// RotateServiceAccount replaces the key that signs service-account tokens.
-func (k *Keys) RotateServiceAccount() (err error) {
+// RotateServiceAccount replaces the key that signs service-account tokens, and retires the old one.
+func (k *Keys) RotateServiceAccount(now time.Time) (err error) {
+	k.Retired = RetiredKey{Key: k.ServiceAccount, Until: now.Add(retirement).Unix()}
 	_, k.ServiceAccount, err = pki.NewKey()
 	return err
 }

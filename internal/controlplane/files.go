@@ -24,6 +24,7 @@ const (
 	clientCAFile       = "client-ca.pem"
 	servingFile        = "serving.pem"
 	serviceAccountFile = "service-account.key"
+	tokenKeysFile      = "token-keys.pem"
 	kubeletClientFile  = "kubelet-client.pem"
 	frontProxyCAFile   = "front-proxy-ca.pem"
 	frontProxyFile     = "front-proxy.pem"
@@ -96,6 +97,7 @@ func (p *Plane) writeFiles(tenant store.Tenant) error {
 	f.text(caFile, keys.CA.Cert)
 	f.text(caKeyFile, keys.CA.Key)
 	f.text(serviceAccountFile, keys.ServiceAccount)
+	f.text(tokenKeysFile, keys.TokenKeys())
 	f.text(frontProxyCAFile, keys.FrontProxyCA.Cert)
 	f.text(etcdCAFile, tenant.ServerCA)
 	f.write(etcdClientFile, tenant.Client.PEM(), nil)

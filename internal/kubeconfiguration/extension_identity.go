@@ -2,7 +2,6 @@ package kubeconfiguration
 
 import (
 	"cmp"
-	"net/http"
 
 	"github.com/google/uuid"
 
@@ -65,16 +64,8 @@ func (s *Service) userAssigned(w *resource.Write, cluster *resource.Record, name
 		return nil, invalid.Refuse(aksIdentity+".resourceId", "There is no user-assigned identity %s.", id)
 	case !id.Is(own):
 		if !id.Is(arm.CleanID(w.OldBody().Text(aksIdentity + ".resourceId"))) {
-			return identity, s.require(w, identityType+"/assign/action", id)
+			return identity, w.RequireLinked(identityType+"/assign/action", id)
 		}
 	}
 	return identity, nil
-}
-
-// require wants a permission on a resource that the request only refers to.
-func (s *Service) require(w *resource.Write, permission string, id arm.ID) error {
-	if s.Allows(w.Tx.View, w.Caller, permission, id) {
-		return nil
-	}
-	return arm.Errorf(http.StatusForbidden, "LinkedAuthorizationFailed", "The caller may write %q, but lacks the permission %s on %s.", w.ID.Name(), permission, id)
 }

@@ -71,7 +71,7 @@ func (s *Service) admitEndpoint(w *resource.Write) error {
 		}
 		state := arm.Doc{"status": "Pending", "description": cmp.Or(link.Text("properties.requestMessage"), "Awaiting approval"), "actionsRequired": "None"}
 		if scopeLinks(w.New.Body, automaticLinks)[id] != nil {
-			if err := s.require(w, scopeType+"/privateEndpointConnectionsApproval/action", scope.ID); err != nil {
+			if err := w.RequireLinked(scopeType+"/privateEndpointConnectionsApproval/action", scope.ID); err != nil {
 				return err
 			}
 			state["status"], state["description"] = approved, "Approved automatically"

@@ -61,7 +61,7 @@ func (s *Service) admitLinkScope(w *resource.Write) error {
 	}
 	// A scope can cut a cluster off, so naming one takes the right to change it.
 	if !body.Is(path, w.OldBody().Text(path)) {
-		if err := s.require(w, cluster.Type()+"/write", cluster); err != nil {
+		if err := w.RequireLinked(cluster.Type()+"/write", cluster); err != nil {
 			return err
 		}
 	}

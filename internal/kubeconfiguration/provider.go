@@ -32,9 +32,7 @@ var invalid = arm.NewRule("configuration-invalid", 400, "ValidationFailed", arm.
 type Service struct {
 	Repository *resource.Repository
 	// Reach returns an administrator's access to a cluster, which stays awake until the context ends.
-	Reach func(ctx context.Context, cluster arm.ID) (*rest.Config, error)
-	// Allows says whether a caller holds a permission on a resource.
-	Allows    func(view *resource.View, caller resource.Caller, permission string, id arm.ID) bool
+	Reach     func(ctx context.Context, cluster arm.ID) (*rest.Config, error)
 	Tenant    string
 	Catalogue Catalogue
 	Fetcher   source.Fetcher

@@ -52,8 +52,6 @@ type Cluster struct {
 	// Address is the API server's, on loopback.
 	Address string
 	CA      pki.Pair
-	// TokenKey signs service-account tokens. Those that pods hold are worthless once it changes.
-	TokenKey string
 	// Kubeconfig returns credentials for Address.
 	Kubeconfig func(subject pki.Subject) ([]byte, error)
 }

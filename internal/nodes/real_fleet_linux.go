@@ -51,7 +51,7 @@ func (f *realFleet) replace(s *site) (old *site) {
 }
 
 func (f *realFleet) Connect(_ context.Context, cluster Cluster) error {
-	if cluster.CA != f.cluster.CA || cluster.TokenKey != f.cluster.TokenKey {
+	if cluster.CA != f.cluster.CA {
 		f.Stop()
 	}
 	f.cluster = cluster

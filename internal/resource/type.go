@@ -207,6 +207,19 @@ type Write struct {
 	Old, New *Record
 	// Result, if an action without a State sets it, is the body of the response.
 	Result any
+	// Allows says whether the caller holds a permission. It is set for a PUT or PATCH.
+	Allows func(view *View, caller Caller, permission string, scope arm.ID) bool
+}
+
+var linkDenied = arm.NewRule("linked-authorization", 403, "LinkedAuthorizationFailed", arm.Reported,
+	"A request attaches a subnet, an identity or another resource that its caller has no right to use.")
+
+// RequireLinked wants a permission on a resource that the request only refers to.
+func (w *Write) RequireLinked(permission string, id arm.ID) error {
+	if w.Allows(w.Tx.View, w.Caller, permission, id) {
+		return nil
+	}
+	return linkDenied.Refuse("", "The caller may write %q, but lacks the permission %s on %s.", w.ID.Name(), permission, id)
 }
 
 // OldBody returns the stored body, or nil on create.

@@ -18,7 +18,7 @@ func (s *server) wireGitOps() error {
 		return err
 	}
 	gitOps := &kubeconfiguration.Service{
-		Repository: s.repository, Reach: s.reach, Allows: s.directory.Allows, Tenant: s.directory.Tenant, Catalogue: catalogue,
+		Repository: s.repository, Reach: s.reach, Tenant: s.directory.Tenant, Catalogue: catalogue,
 		// Only callers on this machine may point the server at this machine.
 		Fetcher: source.Fetcher{AllowLoopback: s.listeners.loopbackOnly && (s.listeners.private == nil || s.listeners.privateHost.IsLoopback())},
 	}

@@ -95,6 +95,40 @@ func TestRolesDecideInARMAndInTheCluster(t *testing.T) {
 	signedIn(t, kubeconfig, member).Deploy(t, h.Deployment("web", 1, "10m"))
 }
 
+func TestAttachingAResourceTakesARightOnIt(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	theirs, mine := s.Group(t), s.Group(t)
+	network, identity := theirs.Child("providers/Microsoft.Network/virtualNetworks/net"), theirs.Child("providers/Microsoft.ManagedIdentity/userAssignedIdentities/app")
+	s.Put(t, network, h.NetworkVersion, h.JSON(`{"location": "westeurope", "properties": {"addressSpace": {"addressPrefixes": ["10.1.0.0/16"]}, "subnets": [
+		{"name": "first", "properties": {"addressPrefix": "10.1.0.0/24"}}, {"name": "second", "properties": {"addressPrefix": "10.1.1.0/24"}}]}}`))
+	s.Put(t, identity, "2023-01-31", arm.Doc{"location": "westeurope"})
+	user, userID := s.Principal(t)
+	s.Assign(t, "Contributor", userID, mine)
+	lacks := func(id arm.ID, body arm.Doc, permission string) {
+		t.Helper()
+		h.Contains(t, h.Refused(t, user.Try(http.MethodPut, id, h.AKSVersion, body), "LinkedAuthorizationFailed").Message, permission)
+	}
+
+	id, first := h.ClusterID(mine, "c"), network.Child("subnets/first")
+	address := arm.Doc{"id": theirs.Child("providers/Microsoft.Network/publicIPAddresses/out")}
+	lacks(id, h.ClusterBody("networkProfile.loadBalancerProfile.outboundIPs.publicIPs", []arm.Doc{address}), "publicIPAddresses/join/action")
+	lacks(id, h.ClusterBody("identityProfile.kubeletidentity.resourceId", identity), "assign/action")
+	body := h.ClusterBody("pool.vnetSubnetID", strings.ToUpper(string(first)))
+	body["identity"] = arm.Doc{"type": "UserAssigned", "userAssignedIdentities": arm.Doc{string(identity): arm.Doc{}}}
+	lacks(id, body, "assign/action")
+	s.Assign(t, "Managed Identity Operator", userID, identity)
+	lacks(id, body, "subnets/join/action")
+	joining := s.Assign(t, "Network Contributor", userID, first)
+	user.Put(t, id, h.AKSVersion, body)
+	lacks(id.Child("agentPools/work"), h.PoolBody("vnetSubnetID", network.Child("subnets/second")), "subnets/join/action")
+
+	// What the cluster has already needs no right.
+	s.Delete(t, joining, h.RoleVersion)
+	user.Edit(t, id, func(p arm.Doc) { p.Objects("agentPoolProfiles")[0].Set("count", 2) })
+	s.Delete(t, id, h.AKSVersion)
+}
+
 func TestWorkloadIdentityAndKeyRotation(t *testing.T) {
 	t.Parallel()
 	s := shared(t)
@@ -134,7 +168,10 @@ func TestWorkloadIdentityAndKeyRotation(t *testing.T) {
 
 	h.Equal(t, "the account's token is known", apierrors.IsForbidden(kube.WithToken(plain).ListPods()), true)
 	s.Post(t, id.Child("rotateServiceAccountSigningKeys"), h.AKSVersion, nil)
-	h.Equal(t, "it is unknown after the rotation", apierrors.IsUnauthorized(kube.WithToken(plain).ListPods()), true)
+	h.Equal(t, "it is still known after one rotation", apierrors.IsForbidden(kube.WithToken(plain).ListPods()), true)
+	h.Must(exchange(assertion))
+	s.Post(t, id.Child("rotateServiceAccountSigningKeys"), h.AKSVersion, nil)
+	h.Equal(t, "it is unknown after two", apierrors.IsUnauthorized(kube.WithToken(plain).ListPods()), true)
 	refused(assertion, "AADSTS700027")
 	h.Must(exchange(serviceAccountToken(t, kube, "api://AzureADTokenExchange")))
 }
