@@ -62,11 +62,17 @@ fuzz:
 dist:
 	scripts/dist $(PLATFORMS)
 
+# The examples are checked beside their installed packages.
+TSC := $(AKSLE_TOOLS)/console/node_modules/.bin/tsc
 lint:
 	.ci/install lint
 	go vet -tags bench,chaos,clients,conformance,nodes ./...
 	golangci-lint run
-	$(AKSLE_TOOLS)/console/node_modules/.bin/tsc --project internal/console
+	$(TSC) --project internal/console
+	for example in cdktf javascript; do \
+		cp examples/$$example/main.js $(AKSLE_TOOLS)/$$example && cd $(AKSLE_TOOLS)/$$example && \
+		$(TSC) --checkJs --noEmit --strict --skipLibCheck --module nodenext --types node main.js && cd $(CURDIR) || exit; \
+	done
 
 generate:
 	go run ./internal/schema/gen $(AKSLE_SHARED)/azure/specs internal/schema/tables

@@ -70,11 +70,7 @@ func testArcTerraform(t *testing.T, s *h.Server, stock *stockCluster) {
 }
 
 func testArcCDKTF(t *testing.T, s *h.Server, stock *stockCluster) {
-	app := t.TempDir()
-	for _, name := range []string{"main.js", "package.json"} {
-		h.Check(t, os.WriteFile(filepath.Join(app, name), h.Must(os.ReadFile(example("cdktf/"+name))), 0o600))
-	}
-	h.Check(t, os.Symlink(filepath.Join(os.Getenv("AKSLE_TOOLS"), "cdktf/node_modules"), filepath.Join(app, "node_modules")))
+	app := nodeExample(t, "cdktf")
 	h.Check(t, os.WriteFile(filepath.Join(app, "agent.key"), h.Key().PEM, 0o600))
 	synthesize := func(stage string) string {
 		node := exec.Command("node", "main.js")

@@ -21,16 +21,21 @@ func TestMain(m *testing.M) { h.Main(m) }
 
 // stack is a Terraform configuration in a folder of its own.
 type stack struct {
-	t   *testing.T
-	api h.API
-	dir string
+	t       *testing.T
+	program string
+	api     h.API
+	dir     string
 	// vars are passed to every command that takes them.
 	vars map[string]string
 }
 
 // newStack copies a folder of examples/, or any other, and initialises it with azurerm 4.74 or, if it asks for that, 3.62.
 func newStack(t *testing.T, api h.API, source string) *stack {
-	s := &stack{t: t, api: api, dir: t.TempDir(), vars: map[string]string{}}
+	return newStackFor(t, "tofu", api, source)
+}
+
+func newStackFor(t *testing.T, program string, api h.API, source string) *stack {
+	s := &stack{t: t, program: program, api: api, dir: t.TempDir(), vars: map[string]string{}}
 	h.Check(t, os.CopyFS(s.dir, os.DirFS(source)))
 	s.tofu("init")
 	return s
@@ -47,8 +52,18 @@ func tofuEnv(t *testing.T) []string {
 
 func example(name string) string { return filepath.Join("../../examples", name) }
 
+// nodeExample copies an example's script to a folder that has its installed packages.
+func nodeExample(t *testing.T, name string) string {
+	app := t.TempDir()
+	for _, file := range []string{"main.js", "package.json"} {
+		h.Check(t, os.WriteFile(filepath.Join(app, file), h.Must(os.ReadFile(filepath.Join(example(name), file))), 0o600))
+	}
+	h.Check(t, os.Symlink(filepath.Join(os.Getenv("AKSLE_TOOLS"), name, "node_modules"), filepath.Join(app, "node_modules")))
+	return app
+}
+
 func (s *stack) command(args ...string) *exec.Cmd {
-	command := s.api.Command("tofu", args...)
+	command := s.api.Command(s.program, args...)
 	command.Dir = s.dir
 	command.Env = append(command.Env, tofuEnv(s.t)...)
 	for name, value := range s.vars {

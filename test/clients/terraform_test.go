@@ -16,7 +16,12 @@ import (
 func TestTerraformBasic(t *testing.T) {
 	t.Parallel()
 	s := shared(t)
-	stack := newStack(t, s.API, example("basic"))
+	for _, program := range []string{"tofu", "terraform"} {
+		t.Run(program, func(t *testing.T) { testBasic(t, s, newStackFor(t, program, s.API, example("basic"))) })
+	}
+}
+
+func testBasic(t *testing.T, s *h.Server, stack *stack) {
 	stack.apply()
 	outputs := stack.outputs()
 	h.Contains(t, outputs.Text("host"), "https://127.0.0.1:")

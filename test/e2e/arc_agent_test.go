@@ -185,6 +185,17 @@ func TestArcTunnelReturnsAfterEitherSideRestarts(t *testing.T) {
 	h.Check(t, kube.ListPods())
 }
 
+func TestArcClusterIsOfflineWhileItsAPIServerIsAway(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	id, target := s.ArcCluster(t), s.Cluster(t)
+	s.StartAgent(t, id, s.Admin(t, target).File(t))
+	s.Post(t, target.Child("stop"), h.AKSVersion, nil)
+	s.AwaitArc(t, id, "connectivityStatus", "Offline")
+	s.Post(t, target.Child("start"), h.AKSVersion, nil)
+	s.AwaitArc(t, id, "connectivityStatus", "Connected", "totalNodeCount", 1)
+}
+
 func TestArcSecondAgentWaitsUntilTheFirstStopsAnswering(t *testing.T) {
 	t.Parallel()
 	s, target := shared(t), arcTarget(t)

@@ -28,8 +28,18 @@ func TestPodCallsTheAPIServer(t *testing.T) {
 	f.awaitApp(t, `system:serviceaccount:default:default\" cannot list`, "client", "api", "https://kubernetes.default.svc/api/v1/secrets")
 }
 
-func TestLogsAndPortForward(t *testing.T) {
+func TestLogsExecAndPortForward(t *testing.T) {
 	f := shared(t)
+	t.Run("directly", func(t *testing.T) { testStreams(t, f.cluster) })
+	t.Run("through Arc", func(t *testing.T) {
+		id := f.server.ArcCluster(t)
+		f.server.StartAgent(t, id, f.File(t))
+		testStreams(t, cluster{Kube: f.server.ThroughArc(t, id, f.AccountToken(t, "cluster-admin"))})
+	})
+}
+
+func testStreams(t *testing.T, f cluster) {
+	f.awaitApp(t, "page of web", "client", "get", "http://web.default")
 	awaitText(t, "serving on web", func() (string, error) {
 		logs, err := f.CoreV1().Pods("default").GetLogs("web", &corev1.PodLogOptions{}).DoRaw(t.Context())
 		return string(logs), err
