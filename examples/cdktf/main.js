@@ -17,7 +17,7 @@ function publicKeyOf(path) {
 const app = new App();
 const stack = new TerraformStack(app, "arc");
 
-new AzurermProvider(stack, "azurerm", { features: [{}] });
+new AzurermProvider(stack, "azurerm", { features: {} });
 // The bindings pin azurerm 3.116.0. These two resources are the same in the version that the other examples use.
 stack.addOverride("terraform.required_providers.azurerm", {
   source: "registry.terraform.io/hashicorp/azurerm",
