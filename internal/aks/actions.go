@@ -54,14 +54,14 @@ func (s *Service) poolActions() []resource.Action {
 
 // clusterAction changes the state of a running cluster whose pools are idle.
 func clusterAction(change func(*resource.Write, *clusterState) error) func(*resource.Write) error {
-	return func(w *resource.Write) error {
+	return func(w *resource.Write) (err error) {
 		if err := checkChangeable(w); err != nil {
 			return err
 		}
-		state := resource.PrivateOf[clusterState](w.New)
-		state.PoolOperations = nil
-		err := change(w, state)
-		w.New.SetPrivate(state)
+		resource.EditPrivate(w.New, func(state *clusterState) {
+			state.PoolOperations = nil
+			err = change(w, state)
+		})
 		return err
 	}
 }

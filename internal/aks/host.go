@@ -156,7 +156,8 @@ func (h *host) bringUp(ctx context.Context, s *slot, id arm.ID, need need) (*ins
 	if record == nil || clusterOf(record).Plane != s.plane {
 		return nil, ErrNotRunning
 	}
-	if s.live != nil && s.applied == versionOf(record) {
+	wanted := versionOf(record)
+	if s.live != nil && s.applied == wanted {
 		return s.live, nil
 	}
 	adopted := !s.owner.Is(id)
@@ -179,7 +180,7 @@ func (h *host) bringUp(ctx context.Context, s *slot, id arm.ID, need need) (*ins
 		}
 		return nil, err
 	}
-	h.locked(func() { s.applied = versionOf(record) })
+	h.locked(func() { s.applied = wanted })
 	return s.live, nil
 }
 

@@ -19,7 +19,6 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/pki"
-
 	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/aksle-dev/aksle/internal/flux/source"
-
 	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 

@@ -14,7 +14,6 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/flux/release"
 	"github.com/aksle-dev/aksle/internal/flux/source"
-
 	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 

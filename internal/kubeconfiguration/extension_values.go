@@ -13,9 +13,8 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/flux/source"
-	"github.com/aksle-dev/aksle/internal/resource"
-
 	"github.com/aksle-dev/aksle/internal/plaintext"
+	"github.com/aksle-dev/aksle/internal/resource"
 )
 
 // typed matches the settings that become booleans and integers. Any other text stays as it is.

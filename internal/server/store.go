@@ -10,9 +10,8 @@ import (
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/pki"
-	"github.com/aksle-dev/aksle/internal/store"
-
 	"github.com/aksle-dev/aksle/internal/plaintext"
+	"github.com/aksle-dev/aksle/internal/store"
 )
 
 // EtcdConfig names an external etcd cluster. Without endpoints, etcd is embedded.

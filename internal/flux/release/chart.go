@@ -20,7 +20,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/aksle-dev/aksle/internal/flux/source"
-
 	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/aksle-dev/aksle/internal/flux/source"
-
 	"github.com/aksle-dev/aksle/internal/plaintext"
 )
 
