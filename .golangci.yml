@@ -41,7 +41,7 @@ linters:
           allow:
             - github.com/aksle-dev/aksle/internal/arm
             - github.com/aksle-dev/aksle/internal/pki
-            - github.com/aksle-dev/aksle/internal/schema
+            - github.com/aksle-dev/aksle/internal/arm/schema
         layer2:
           files: ["**/internal/{resource,identity,client}/**", "!$test"]
           list-mode: lax
@@ -50,7 +50,7 @@ linters:
             - github.com/aksle-dev/aksle/internal/arm
             - github.com/aksle-dev/aksle/internal/pki
             - github.com/aksle-dev/aksle/internal/plaintext
-            - github.com/aksle-dev/aksle/internal/schema
+            - github.com/aksle-dev/aksle/internal/arm/schema
             - github.com/aksle-dev/aksle/internal/store
         layer2-without-arm:
           files: ["**/internal/{controlplane,nodes,flux}/**", "!$test"]
@@ -67,11 +67,11 @@ linters:
         layers3and4:
           files: ["**/internal/{api,reconcile,agent,console,peer,metrics,aks,arc,kubeconfiguration,tenancy,neighbours,faults}/**", "!$test"]
           deny:
-            - {pkg: github.com/aksle-dev/aksle/internal/aks, desc: providers meet only in server}
-            - {pkg: github.com/aksle-dev/aksle/internal/arc, desc: providers meet only in server}
-            - {pkg: github.com/aksle-dev/aksle/internal/kubeconfiguration, desc: providers meet only in server}
+            - {pkg: github.com/aksle-dev/aksle/internal/providers/aks, desc: providers meet only in server}
+            - {pkg: github.com/aksle-dev/aksle/internal/providers/arc, desc: providers meet only in server}
+            - {pkg: github.com/aksle-dev/aksle/internal/providers/kubeconfiguration, desc: providers meet only in server}
             - {pkg: github.com/aksle-dev/aksle/internal/tenancy, desc: providers meet only in server}
             - {pkg: github.com/aksle-dev/aksle/internal/neighbours, desc: providers meet only in server}
-            - {pkg: github.com/aksle-dev/aksle/internal/faults, desc: providers meet only in server}
+            - {pkg: github.com/aksle-dev/aksle/internal/providers/faults, desc: providers meet only in server}
             - {pkg: github.com/aksle-dev/aksle/internal/server, desc: not from a lower layer}
             - {pkg: github.com/aksle-dev/aksle/internal/cli$, desc: not from a lower layer}

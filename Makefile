@@ -75,5 +75,5 @@ lint:
 	done
 
 generate:
-	go run ./internal/schema/gen $(AKSLE_SHARED)/azure/specs internal/schema/tables
+	go run ./internal/arm/schema/gen $(AKSLE_SHARED)/azure/specs internal/arm/schema/tables
 	go run ./internal/docgen docs

@@ -24,12 +24,14 @@ func (e *Error) Error() string { return e.Code + ": " + e.Message }
 
 // Errorf makes an error that no declared rule stands behind.
 func Errorf(status int, code, format string, args ...any) *Error {
-	return &Error{Status: status, Code: code, Message: shorten(fmt.Sprintf(format, args...))}
+	return &Error{Status: status, Code: code, Message: Shorten(fmt.Sprintf(format, args...), maxErrorText)}
 }
 
-// shorten bounds text that quotes a request, since errors are logged and stored.
-func shorten(text string) string {
-	const limit = 4000
+// Errors quote requests, and are logged and stored.
+const maxErrorText = 4000
+
+// Shorten cuts text to a number of bytes.
+func Shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
@@ -43,7 +45,7 @@ func Invalid(target, format string, args ...any) *Error {
 
 // At names the offending field.
 func (e *Error) At(target string) *Error {
-	e.Target = shorten(target)
+	e.Target = Shorten(target, maxErrorText)
 	return e
 }
 

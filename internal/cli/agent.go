@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/aksle-dev/aksle/internal/agent"
-	"github.com/aksle-dev/aksle/internal/arc"
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/arc"
 )
 
 // clusterAccess is how an agent reaches its cluster, and what it does there.

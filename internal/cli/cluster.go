@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/aksle-dev/aksle/internal/aks"
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/client"
+	"github.com/aksle-dev/aksle/internal/providers/aks"
 )
 
 const (

@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/aksle-dev/aksle/internal/agent"
-	"github.com/aksle-dev/aksle/internal/arc"
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/client"
 	"github.com/aksle-dev/aksle/internal/pki"
+	"github.com/aksle-dev/aksle/internal/providers/arc"
 )
 
 const arcVersion = "2024-01-01"

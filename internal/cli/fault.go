@@ -13,7 +13,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/client"
-	"github.com/aksle-dev/aksle/internal/faults"
+	"github.com/aksle-dev/aksle/internal/providers/faults"
 )
 
 func faultsID(c *client.Client) arm.ID { return c.Scope().Child("providers", faults.Type) }

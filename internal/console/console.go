@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
 )
 
 // Mount is the first segment of the console's paths.

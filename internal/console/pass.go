@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
 )
 
 // passKind is a kind of secret that stands for a principal for a while. Passes are records, so every server knows them.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/store"
 )
 

@@ -12,14 +12,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aksle-dev/aksle/internal/aks"
-	"github.com/aksle-dev/aksle/internal/arc"
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/faults"
-	"github.com/aksle-dev/aksle/internal/kubeconfiguration"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/neighbours"
 	"github.com/aksle-dev/aksle/internal/nodes"
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks"
+	"github.com/aksle-dev/aksle/internal/providers/arc"
+	"github.com/aksle-dev/aksle/internal/providers/faults"
+	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration"
 	"github.com/aksle-dev/aksle/internal/tenancy"
 )
 

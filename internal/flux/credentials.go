@@ -13,8 +13,8 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/aksle-dev/aksle/internal/flux/source"
 	"github.com/aksle-dev/aksle/internal/plaintext"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // credentials reads a source's secrets, by the keys that Flux gives them.

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/aksle-dev/aksle/internal/flux/source"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // DefaultServiceAccount applies a confined object that names no account.

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/aksle-dev/aksle/internal/flux/release"
-	"github.com/aksle-dev/aksle/internal/flux/source"
 	"github.com/aksle-dev/aksle/internal/plaintext"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 func reconcileHelmChart(ctx context.Context, p *pass, chart *sourcev1.HelmChart) (time.Duration, error) {

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/aksle-dev/aksle/internal/flux/release"
-	"github.com/aksle-dev/aksle/internal/flux/source"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // applyChartCRDs installs a chart's definitions, which Helm itself never upgrades.

@@ -17,8 +17,8 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/flux/release"
 	"github.com/aksle-dev/aksle/internal/flux/render"
-	"github.com/aksle-dev/aksle/internal/flux/source"
 	"github.com/aksle-dev/aksle/internal/plaintext"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // desired gathers the chart, values and changes that a HelmRelease asks for.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/aksle-dev/aksle/internal/flux/render"
-	"github.com/aksle-dev/aksle/internal/flux/source"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // build is a Kustomization's last, so that a pass which only undoes drift starts no process.

@@ -2,7 +2,7 @@ package neighbours
 
 import (
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
 )
 
 // inlineChildren are child resources that their parent also shows, and takes, as an array in its properties.

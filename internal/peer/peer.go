@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/pki"
-	"github.com/aksle-dev/aksle/internal/resource"
 	"github.com/aksle-dev/aksle/internal/tunnel"
 )
 

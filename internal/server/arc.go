@@ -1,7 +1,7 @@
 package server
 
 import (
-	"github.com/aksle-dev/aksle/internal/arc"
+	"github.com/aksle-dev/aksle/internal/providers/arc"
 )
 
 // wireArc comes after wireClusters, whose kubeconfigs sign in the same way.

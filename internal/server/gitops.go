@@ -5,11 +5,11 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/aksle-dev/aksle/internal/arc"
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/flux/source"
-	"github.com/aksle-dev/aksle/internal/kubeconfiguration"
 	"github.com/aksle-dev/aksle/internal/neighbours"
+	"github.com/aksle-dev/aksle/internal/providers/arc"
+	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 func (s *server) wireGitOps() error {

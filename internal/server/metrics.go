@@ -6,8 +6,8 @@ import (
 
 	"github.com/felixge/httpsnoop"
 
-	"github.com/aksle-dev/aksle/internal/api"
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/api"
 	"github.com/aksle-dev/aksle/internal/metrics"
 )
 

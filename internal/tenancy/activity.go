@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
 )
 
 // Activity is an entry of the activity log.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
 )
 
 // permission is one block of a role definition.

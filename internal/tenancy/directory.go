@@ -12,11 +12,11 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/google/uuid"
 
-	"github.com/aksle-dev/aksle/internal/api"
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/identity"
+	"github.com/aksle-dev/aksle/internal/arm/api"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/entra/identity"
 	"github.com/aksle-dev/aksle/internal/pki"
-	"github.com/aksle-dev/aksle/internal/resource"
 )
 
 const settingsID = arm.ID("/settings")

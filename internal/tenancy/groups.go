@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
 )
 
 var groupVersionUnknown = arm.NewRule("api-version-resource-group", 400, "InvalidApiVersionParameter", arm.Reported, "A provider's api-version is used on a resource group.")

@@ -3,8 +3,8 @@ package tenancy
 import (
 	"net/http"
 
-	"github.com/aksle-dev/aksle/internal/api"
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/api"
 )
 
 // serveMetadata describes this server as a cloud. Each client asks at its own api-version, for its own shape.

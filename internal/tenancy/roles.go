@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
 )
 
 const (

@@ -14,10 +14,10 @@ import (
 
 	"github.com/go-jose/go-jose/v4/jwt"
 
-	"github.com/aksle-dev/aksle/internal/api"
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/identity"
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/arm/api"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/entra/identity"
 )
 
 const maxTokenRequest = 64 << 10

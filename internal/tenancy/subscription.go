@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
 )
 
 var unregistered = arm.NewRule("provider-unregistered", 409, "MissingSubscriptionRegistration", arm.Reported, "The subscription has unregistered the provider. All start out registered.")

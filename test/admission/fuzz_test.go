@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aksle-dev/aksle/internal/aks"
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 

@@ -15,13 +15,13 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/aksle-dev/aksle/internal/aks"
-	"github.com/aksle-dev/aksle/internal/api"
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/identity"
+	"github.com/aksle-dev/aksle/internal/arm/api"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/entra/identity"
 	"github.com/aksle-dev/aksle/internal/neighbours"
 	"github.com/aksle-dev/aksle/internal/nodes"
-	"github.com/aksle-dev/aksle/internal/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks"
 	"github.com/aksle-dev/aksle/internal/store"
 	"github.com/aksle-dev/aksle/internal/tenancy"
 	h "github.com/aksle-dev/aksle/test/harness"

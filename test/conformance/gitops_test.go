@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/flux/sourcetest"
+	"github.com/aksle-dev/aksle/internal/source/sourcetest"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 

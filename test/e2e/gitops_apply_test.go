@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/flux/sourcetest"
+	"github.com/aksle-dev/aksle/internal/source/sourcetest"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/flux/sourcetest"
+	"github.com/aksle-dev/aksle/internal/source/sourcetest"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 

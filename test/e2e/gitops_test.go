@@ -15,7 +15,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/flux"
-	"github.com/aksle-dev/aksle/internal/flux/sourcetest"
+	"github.com/aksle-dev/aksle/internal/source/sourcetest"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 

@@ -5,7 +5,7 @@ package nodes
 import (
 	"testing"
 
-	"github.com/aksle-dev/aksle/internal/flux/sourcetest"
+	"github.com/aksle-dev/aksle/internal/source/sourcetest"
 	"github.com/aksle-dev/aksle/test/harness"
 )
 

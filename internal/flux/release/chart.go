@@ -19,8 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/aksle-dev/aksle/internal/flux/source"
 	"github.com/aksle-dev/aksle/internal/plaintext"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 const chartFile = "Chart.yaml"

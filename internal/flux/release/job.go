@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
-	"github.com/aksle-dev/aksle/internal/flux/source"
 	"github.com/aksle-dev/aksle/internal/process"
+	"github.com/aksle-dev/aksle/internal/source"
 	"github.com/aksle-dev/aksle/internal/tunnel"
 )
 

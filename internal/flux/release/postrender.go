@@ -8,7 +8,7 @@ import (
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 
 	"github.com/aksle-dev/aksle/internal/flux/render"
-	"github.com/aksle-dev/aksle/internal/flux/source"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // PostRender changes a chart's objects before they are applied.

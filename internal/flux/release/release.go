@@ -20,7 +20,7 @@ import (
 	"helm.sh/helm/v4/pkg/release/common"
 	"k8s.io/client-go/rest"
 
-	"github.com/aksle-dev/aksle/internal/flux/source"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // digestLabel records on a release what it was made from.

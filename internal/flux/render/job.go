@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/aksle-dev/aksle/internal/flux/source"
 	"github.com/aksle-dev/aksle/internal/process"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // Request is all that a build depends on.

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/aksle-dev/aksle/internal/flux/source"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 type files map[string]string

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/aksle-dev/aksle/internal/flux/source"
 	"github.com/aksle-dev/aksle/internal/plaintext"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // mount is where kustomize finds the source. It is not the root, so that a

@@ -1,0 +1,51 @@
+package api
+
+import (
+	"encoding/json"
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+)
+
+func (x *exchange) list() error {
+	if err := x.checkAncestors(x.view, x.ID, false); err != nil {
+		return err
+	}
+	page, err := resource.NewPage(x.call(nil))
+	if err != nil {
+		return err
+	}
+	records, err := x.candidates(page)
+	if err != nil {
+		return err
+	}
+	permission := x.permission(http.MethodGet)
+	readsAll := x.Gatekeeper.Allows(x.view, x.Caller, permission, x.ID)
+	for record := range records {
+		if !readsAll && !x.Gatekeeper.Allows(x.view, x.Caller, permission, record.ID) {
+			continue
+		}
+		if !page.Add(record.ID, func() json.RawMessage { return x.encoded(x.view, record) }) {
+			break
+		}
+	}
+	// Across the subscription, Azure answers with whatever the caller may see, even nothing.
+	if !readsAll && page.Empty() && x.ID.Group() != "" {
+		return x.require(permission, x.ID)
+	}
+	WriteJSON(x.w, http.StatusOK, page.JSON())
+	return nil
+}
+
+func (x *exchange) candidates(page *resource.Page) (iter.Seq[*resource.Record], error) {
+	if x.t.List == nil {
+		return x.view.ListAfter(x.t.Name, x.ID, page.After), nil
+	}
+	records, err := x.t.List(x.call(nil))
+	records = slices.DeleteFunc(records, func(r *resource.Record) bool { return r.ID.Key() <= page.After.Key() })
+	slices.SortFunc(records, func(a, b *resource.Record) int { return strings.Compare(a.ID.Key(), b.ID.Key()) })
+	return slices.Values(records), err
+}

@@ -1,0 +1,143 @@
+package api
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+)
+
+const maxSegments = 40
+
+// route is what a path names: a resource, a collection, an action on a resource, or (with no type) a provider's route.
+type route struct {
+	t          *resource.Type
+	id         arm.ID // of the resource, or of the scope that a collection or route lies in
+	collection bool
+	action     *resource.Action
+	args       []string
+}
+
+func pathSegments(u *url.URL) ([]string, error) {
+	segments := arm.Segments(u.Path)
+	if len(segments) > maxSegments || !utf8.ValidString(u.Path) || len(segments) != len(arm.Segments(u.EscapedPath())) {
+		return nil, arm.Errorf(http.StatusBadRequest, "InvalidResourceId",
+			"The path must be UTF-8 with at most %d segments, and no name may hold a slash.", maxSegments)
+	}
+	return segments, nil
+}
+
+func findRoute(catalog *resource.Catalog, method string, segments []string) (route, error) {
+	path := arm.Join(segments)
+	for _, provider := range catalog.Providers {
+		if action, args := matchAction(provider.Routes, method, segments); action != nil {
+			return route{id: arm.Join(segments[:min(len(segments), 2)]), action: action, args: args}, nil
+		}
+	}
+	if path.Subscription() == "" {
+		return route{}, arm.Errorf(http.StatusNotFound, "MissingSubscription", "The path %s names no subscription, and nothing that Aksle serves outside one.", path)
+	}
+	if t := catalog.Declared(path.Type()); t != nil {
+		return resourceRoute(t, method, segments)
+	}
+	for n := (len(segments) - 1) / 2 * 2; n >= 4; n -= 2 {
+		id := arm.Join(segments[:n])
+		if t := catalog.Declared(id.Type()); t != nil {
+			if action, args := matchAction(t.Actions, method, segments[n:]); action != nil {
+				return route{t: t, id: id, action: action, args: args}, nil
+			}
+		}
+	}
+	if t := catalog.Lookup(path.Type()); t != nil && method != http.MethodPost {
+		return resourceRoute(t, method, segments)
+	}
+	if namespace := arm.Namespace(path.Type()); namespace != "" && !strings.HasPrefix(strings.ToLower(namespace), "microsoft.") && !catalog.Implements(namespace) {
+		return route{}, arm.Errorf(http.StatusNotFound, "InvalidResourceNamespace", "There is no provider %q. Azure's providers are named Microsoft.*.", namespace)
+	}
+	// Not 404, which clients would take for a missing resource, nor 501, which they would retry.
+	return route{}, arm.Errorf(http.StatusBadRequest, "NotImplemented", "Aksle does not implement %s %s.", method, path)
+}
+
+func resourceRoute(t *resource.Type, method string, segments []string) (route, error) {
+	r := route{t: t, id: arm.Join(segments), collection: len(segments)%2 == 1}
+	allowed := method == http.MethodGet
+	if r.collection {
+		r.id = r.id.Child("-").Parent()
+	} else {
+		allowed = allowed || method == http.MethodHead || method == http.MethodPut || method == http.MethodDelete ||
+			method == http.MethodPatch && t.Patch != resource.NoPatch
+		if !inScope(t, r.id) {
+			return route{}, arm.Errorf(http.StatusNotFound, "InvalidResourceType", "A resource of type %s cannot live at %s.", t.Name, r.id)
+		}
+	}
+	if !allowed {
+		return route{}, arm.Errorf(http.StatusMethodNotAllowed, "HttpMethodNotSupported", "%s is not a method of %s.", method, arm.Join(segments))
+	}
+	return r, nil
+}
+
+func inScope(t *resource.Type, id arm.ID) bool {
+	top := id
+	for range strings.Count(t.Name, "/") {
+		top = top.Parent()
+	}
+	switch t.Scope {
+	case resource.InGroup:
+		return top.Type() == arm.GroupType
+	case resource.InSubscription:
+		return top.Type() == ""
+	default:
+		return true
+	}
+}
+
+func matchAction(actions []resource.Action, method string, segments []string) (*resource.Action, []string) {
+	for i := range actions {
+		if actions[i].Method == method {
+			if args, ok := match(actions[i].Path, segments); ok {
+				return &actions[i], args
+			}
+		}
+	}
+	return nil, nil
+}
+
+// match compares segments with a pattern in any case, and returns those that "*" stood for.
+func match(pattern string, segments []string) (args []string, ok bool) {
+	if strings.Count(pattern, "/")+1 != len(segments) {
+		return nil, false
+	}
+	for i, word := range strings.Split(pattern, "/") {
+		if word == "*" {
+			args = append(args, segments[i])
+		} else if !strings.EqualFold(word, segments[i]) {
+			return nil, false
+		}
+	}
+	return args, true
+}
+
+// permission is the name under which the request is authorised.
+func (r route) permission(method string) string {
+	switch {
+	case r.t == nil:
+		return r.action.Permission
+	case r.action != nil:
+		return r.action.PermissionFor(permissionPrefix(r.t))
+	case method == http.MethodGet, method == http.MethodHead:
+		return permissionPrefix(r.t) + "/read"
+	case method == http.MethodDelete:
+		return permissionPrefix(r.t) + "/delete"
+	}
+	return permissionPrefix(r.t) + "/write"
+}
+
+func permissionPrefix(t *resource.Type) string {
+	if t.Name == arm.GroupType {
+		return "Microsoft.Resources/subscriptions/resourceGroups"
+	}
+	return t.Name
+}

@@ -1,0 +1,237 @@
+package resource
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/schema"
+)
+
+// Pace says when a type's writes are done, and how the caller learns of it.
+type Pace int
+
+const (
+	// Immediate writes are done when they are answered.
+	Immediate Pace = iota
+	// Polled writes are done when they are answered, but clients expect an operation to poll.
+	Polled
+	// Background writes are done when Reconcile has succeeded.
+	Background
+)
+
+// Patch says what a PATCH may change.
+type Patch int
+
+// The kinds of PATCH.
+const (
+	NoPatch Patch = iota
+	PatchTags
+	PatchAll
+)
+
+// Scope says where resources of a type live.
+type Scope int
+
+const (
+	// InGroup resources live in a group, or below their parent type there.
+	InGroup Scope = iota
+	// InSubscription resources live directly in the subscription.
+	InSubscription
+	// Anywhere resources extend the subscription, a group or any other resource.
+	Anywhere
+)
+
+// Type declares a resource type. The front door supplies every verb from it.
+type Type struct {
+	Name string
+	// WireName is the type as responses spell it, where that differs from Name.
+	WireName string
+	// SpellID gives an id the case in which responses spell it.
+	SpellID func(arm.ID) arm.ID
+	Scope   Scope
+	// Tracked resources have a location and tags, and are listed in their group.
+	Tracked bool
+	// Fields is nil for a type whose documents are taken as they come.
+	Fields *schema.Fields
+	Pace   Pace
+	Patch  Patch
+	// PatchReplaces lists the objects that a PATCH replaces as a whole, as it does tags.
+	PatchReplaces []string
+	// The statuses of success, where they are not 201, 200, 200 and, by pace, 200 or 202.
+	CreateStatus, UpdateStatus, PatchStatus, DeleteStatus int
+	// EchoDelete puts the resource in the response to its deletion.
+	EchoDelete bool
+	// Stateless resources show no provisioningState.
+	Stateless bool
+	// ETagAt is where the body holds its etag, if it does.
+	ETagAt string
+	// OnlyStored marks a type that nothing acts on. Responses say so.
+	OnlyStored bool
+	// Inert marks, for the docs alone, a type that is checked as on Azure, but that nothing acts on.
+	Inert bool
+	// Lacks lists, for the docs, the operations that Azure has on the type and Aksle refuses.
+	Lacks []string
+	// OwnersOnly types need the right to assign roles, whatever the verb.
+	OwnersOnly bool
+	// Support says, for the generated docs, what becomes of top-level properties. The rest are only stored.
+	Support map[string]string
+
+	// Versions are the api-versions that a type without Fields advertises, oldest first. It serves any.
+	Versions []string
+	// CheckVersion refuses api-versions, for a type without Fields.
+	CheckVersion func(apiVersion string) error
+	// Missing replaces the usual 404.
+	Missing func(arm.ID) error
+	// Join adds to a copy of the body what other records hold, such as a cluster's pools.
+	Join func(view *View, record *Record, body arm.Doc)
+	// Present makes last changes to a rendered response.
+	Present func(record *Record, apiVersion string, response arm.Doc)
+	// List replaces the listing of the records below a scope, for filters and inherited or built-in entries.
+	List func(call *Call) ([]*Record, error)
+	// Locate returns where a resource is stored, if it can be named in several ways.
+	Locate func(id arm.ID) arm.ID
+	// BuiltIn returns a resource that exists without being stored, or nil.
+	BuiltIn func(id arm.ID) *Record
+	// Admit defaults and validates w.New, and may write other records.
+	Admit func(w *Write) error
+	// AdmitDelete may refuse a deletion. When a whole group is deleted, it gets no w.New.
+	AdmitDelete func(w *Write) error
+	Actions     []Action
+
+	// Reconcile makes the world match a record, in repeatable steps. It runs when the record's generation
+	// rises and when a server takes the record over. An *arm.Error fails the operation; others are retried.
+	Reconcile func(ctx context.Context, w *Work) error
+	// Finalize undoes that, after all below the record is gone and before the record goes.
+	Finalize func(ctx context.Context, w *Work) error
+	// Abandon runs in the transaction in which an operation on the record fails.
+	Abandon func(tx *Tx, record *Record, cause *arm.Error)
+	// Heavy records, which run processes, are spread over the servers by their memory.
+	Heavy bool
+}
+
+// DeletesInBackground reports whether a deletion is a long-running operation.
+func (t *Type) DeletesInBackground() bool { return t.Pace == Background || t.Finalize != nil }
+
+// Action is a request below a resource other than the generic verbs.
+// It has either Read or Write.
+type Action struct {
+	Method string
+	// Path is relative, and "*" matches any one segment.
+	Path string
+	// Permission is relative to the type. It defaults to the path's fixed words, then "action" or "read".
+	Permission string
+	// Summary says what the action does, for the operations list and the docs.
+	Summary string
+	// Since is the first api-version that has it.
+	Since string
+
+	// Read returns the body of a 200, or nil for a 204.
+	Read func(ctx context.Context, call *Call) (any, error)
+
+	// Write changes w.New. With a State, that begins an operation, which is refused while another runs;
+	// without, the action is done at once.
+	Write func(w *Write) error
+	State string
+	// OnHolder has a GET answered by the server that holds the resource.
+	OnHolder bool
+	// Echo puts the resource in the response.
+	Echo bool
+}
+
+// PermissionFor returns the name under which the action is authorised on a type.
+func (a Action) PermissionFor(owner string) string {
+	if a.Permission != "" {
+		return owner + "/" + a.Permission
+	}
+	words := strings.NewReplacer("/*", "", "/default", "").Replace(a.Path)
+	if a.Method == http.MethodGet {
+		return owner + "/" + words + "/read"
+	}
+	return owner + "/" + words + "/action"
+}
+
+// Provider is a namespace that Aksle implements.
+type Provider struct {
+	Namespace string
+	Types     []*Type
+	// Routes are actions outside any resource. They have a whole Path, a whole Permission, and Read only.
+	// Without a Permission, any role in the subscription that the path names will do.
+	Routes []Action
+	// Open providers store the types that they do not declare. Others refuse them.
+	Open bool
+}
+
+// Caller is who sent a request.
+type Caller struct {
+	ObjectID string
+	AppID    string
+	Name     string
+	Groups   []string
+}
+
+// Request is what every hook knows of the request.
+type Request struct {
+	ID         arm.ID
+	APIVersion string
+	Query      url.Values
+	Caller     Caller
+	// Args are the segments that an action's "*" matched.
+	Args []string
+	// Body is as the caller sent it, without what Carry added. For PUT and PATCH its shape is checked.
+	Body arm.Doc
+}
+
+// Forced reports whether a deletion should go ahead even if it cannot clean up.
+func (r Request) Forced() bool { return strings.EqualFold(r.Query.Get("forceDelete"), "true") }
+
+// Call is a request that changes nothing.
+type Call struct {
+	Request
+	View *View
+	// Record is nil for a list, and for a route.
+	Record *Record
+	// Endpoint is the server's base URL as the caller used it.
+	Endpoint string
+	// Path is the path as the caller sent it.
+	Path string
+}
+
+// Write is a change that is being admitted.
+type Write struct {
+	Request
+	Tx *Tx
+	// Old is nil on create. New is already in the transaction, with the state Creating, Updating or the action's.
+	Old, New *Record
+	// Result, if an action without a State sets it, is the body of the response.
+	Result any
+	// Allows says whether the caller holds a permission. It is set for a PUT or PATCH.
+	Allows func(view *View, caller Caller, permission string, scope arm.ID) bool
+}
+
+var linkDenied = arm.NewRule("linked-authorization", 403, "LinkedAuthorizationFailed", arm.Reported,
+	"A request attaches a subnet, an identity or another resource that its caller has no right to use.")
+
+// RequireLinked wants a permission on a resource that the request only refers to.
+func (w *Write) RequireLinked(permission string, id arm.ID) error {
+	if w.Allows(w.Tx.View, w.Caller, permission, id) {
+		return nil
+	}
+	return linkDenied.Refuse("", "The caller may write %q, but lacks the permission %s on %s.", w.ID.Name(), permission, id)
+}
+
+// OldBody returns the stored body, or nil on create.
+func (w *Write) OldBody() arm.Doc {
+	if w.Old == nil {
+		return nil
+	}
+	return w.Old.Body
+}
+
+// OwnerPermission is the right that tells an Owner from a Contributor.
+const OwnerPermission = "Microsoft.Authorization/roleAssignments/write"
+
+// OnlyStoredField marks, in responses, a resource of a type that is OnlyStored.
+const OnlyStoredField = "aksleOnlyStored"
