@@ -49,13 +49,15 @@ func roleWrites(client kubernetes.Interface) (writes []func() error) {
 		writes = append(writes, withoutResult((&reconciliation.ReconcileRoleOptions{Role: role, Client: api, Confirm: true}).Run))
 	}
 	addBinding := func(binding reconciliation.RoleBinding, api reconciliation.RoleBindingModifier) {
-		writes = append(writes, withoutResult((&reconciliation.ReconcileRoleBindingOptions{RoleBinding: binding, Client: api, Confirm: true}).Run))
+		options := &reconciliation.ReconcileRoleBindingOptions{RoleBinding: binding, Client: api, Confirm: true}
+		writes = append(writes, withoutResult(options.Run))
 	}
 	for _, role := range append(bootstrappolicy.ClusterRoles(), bootstrappolicy.ControllerRoles()...) {
 		addRole(reconciliation.ClusterRoleRuleOwner{ClusterRole: &role}, reconciliation.ClusterRoleModifier{Client: rbac.ClusterRoles()})
 	}
 	for _, binding := range append(bootstrappolicy.ClusterRoleBindings(), bootstrappolicy.ControllerRoleBindings()...) {
-		addBinding(reconciliation.ClusterRoleBindingAdapter{ClusterRoleBinding: &binding}, reconciliation.ClusterRoleBindingClientAdapter{Client: rbac.ClusterRoleBindings()})
+		addBinding(reconciliation.ClusterRoleBindingAdapter{ClusterRoleBinding: &binding},
+			reconciliation.ClusterRoleBindingClientAdapter{Client: rbac.ClusterRoleBindings()})
 	}
 	for _, roles := range bootstrappolicy.NamespaceRoles() {
 		for _, role := range roles {
@@ -64,7 +66,8 @@ func roleWrites(client kubernetes.Interface) (writes []func() error) {
 	}
 	for _, bindings := range bootstrappolicy.NamespaceRoleBindings() {
 		for _, binding := range bindings {
-			addBinding(reconciliation.RoleBindingAdapter{RoleBinding: &binding}, reconciliation.RoleBindingClientAdapter{Client: rbac, NamespaceClient: namespaces})
+			addBinding(reconciliation.RoleBindingAdapter{RoleBinding: &binding},
+				reconciliation.RoleBindingClientAdapter{Client: rbac, NamespaceClient: namespaces})
 		}
 	}
 	return writes

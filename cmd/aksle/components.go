@@ -18,7 +18,8 @@ import (
 	"github.com/aksle-dev/aksle/internal/controlplane"
 	"github.com/aksle-dev/aksle/internal/flux/release"
 	"github.com/aksle-dev/aksle/internal/flux/render"
-	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/nodes/simulated"
+	"github.com/aksle-dev/aksle/internal/nodes/simulator"
 )
 
 // components maps the name under which a child is started to its main function.
@@ -26,7 +27,7 @@ var components = map[string]func() int{
 	controlplane.APIServer:         kubernetesComponent(newAPIServerCommand),
 	controlplane.ControllerManager: kubernetesComponent(gated(controllermanager.NewControllerManagerCommand)),
 	controlplane.Scheduler:         kubernetesComponent(gated(func() *cobra.Command { return scheduler.NewSchedulerCommand() })),
-	nodes.Simulator:                func() int { return exitStatus(nodes.RunSimulator(context.Background(), os.Args[1:])) },
+	simulated.Simulator:            func() int { return exitStatus(simulator.Run(context.Background(), os.Args[1:])) },
 	render.Job.Name:                render.Job.Main,
 	release.Job.Name:               release.Job.Main,
 	release.DefinitionsJob.Name:    release.DefinitionsJob.Main,

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/aksle-dev/aksle/internal/nodes"
 	"github.com/aksle-dev/aksle/internal/nodes/machine"
+	"github.com/aksle-dev/aksle/internal/nodes/real"
 )
 
 func doctorCommand() *cobra.Command {
@@ -17,7 +17,7 @@ func doctorCommand() *cobra.Command {
 					printf(cmd, "ok  %-12s %s\n", r.Name, r.Found)
 				}
 			}
-			if err := nodes.Lacks(requirements); err != nil {
+			if err := real.Lacks(requirements); err != nil {
 				return err
 			}
 			printf(cmd, "This machine can run real nodes: aksle serve --nodes real\n")

@@ -68,7 +68,9 @@ const JWKSPath = "openid/v1/jwks"
 
 // clientArgs lift the default rate limits, which cost seconds at start and at scale.
 func (p *Plane) clientArgs(name string) []string {
-	return []string{"--kubeconfig=" + p.file(name+".kubeconfig"), "--secure-port=0", "--leader-elect=false", "--kube-api-qps=2000", "--kube-api-burst=4000"}
+	return []string{
+		"--kubeconfig=" + p.file(name+".kubeconfig"), "--secure-port=0", "--leader-elect=false", "--kube-api-qps=2000", "--kube-api-burst=4000",
+	}
 }
 
 func (p *Plane) controllerManagerArgs() []string {

@@ -1,4 +1,3 @@
-// Package controlplane runs one Kubernetes control plane as child processes. It knows nothing of ARM.
 package controlplane
 
 import (

@@ -90,8 +90,6 @@ func Kubeconfig(server string, authority pki.Pair, subject pki.Subject) ([]byte,
 	})
 }
 
-type object = map[string]any
-
 func (p *Plane) writeFiles(tenant store.Tenant) error {
 	f, keys, callbacks := &fileSet{plane: p}, p.config.Keys, p.callbacks
 	f.text(caFile, keys.CA.Cert)
@@ -112,33 +110,10 @@ func (p *Plane) writeFiles(tenant store.Tenant) error {
 	f.kubeconfig(authorizeFile, callbacks.url+authorizePath, callbacks.authority, caller)
 	f.text(callbackCAFile, callbacks.authority.Cert)
 	f.certificate(callbackClientFile, callbacks.authority, caller)
-	f.object(egressFile, object{"apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration",
-		"egressSelections": []object{{"name": "cluster", "connection": object{"proxyProtocol": "HTTPConnect", "transport": object{"tcp": object{
-			"url":       callbacks.url,
-			"tlsConfig": object{"caBundle": p.file(callbackCAFile), "clientCert": p.file(callbackClientFile), "clientKey": p.file(callbackClientFile)},
-		}}}}}})
-
-	f.object(encryptionFile, object{"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration",
-		"resources": []object{{"resources": []string{"secrets"}, "providers": []object{
-			{"secretbox": object{"keys": []object{{"name": "first", "secret": keys.Encryption[:]}}}},
-		}}}})
+	f.object(egressFile, p.egress())
+	f.object(encryptionFile, p.encryption())
 	f.object(admissionFile, p.admission())
 	return errors.Join(f.err, p.writeReloadedFiles())
-}
-
-func (p *Plane) admission() object {
-	level := "privileged"
-	if p.config.PodSecurity {
-		level = "baseline"
-	}
-	return object{"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration", "plugins": []object{{
-		"name": "PodSecurity",
-		"configuration": object{
-			"apiVersion": "pod-security.admission.config.k8s.io/v1", "kind": "PodSecurityConfiguration",
-			"defaults":   object{"enforce": level},
-			"exemptions": object{"namespaces": []string{"kube-system", "kube-public", "kube-node-lease"}},
-		},
-	}}}
 }
 
 // writeReloadedFiles writes those that a running API server watches, each at one instant.

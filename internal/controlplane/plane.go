@@ -109,7 +109,9 @@ func (p *Plane) startComponents(ctx context.Context) error {
 	}
 	config := &rest.Config{
 		Host: "https://" + p.address, QPS: -1, UserAgent: "aksle", WarningHandler: rest.NoWarnings{},
-		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(p.config.Keys.CA.Cert), CertData: []byte(p.admin.Cert), KeyData: []byte(p.admin.Key)},
+		TLSClientConfig: rest.TLSClientConfig{
+			CAData: []byte(p.config.Keys.CA.Cert), CertData: []byte(p.admin.Cert), KeyData: []byte(p.admin.Key),
+		},
 	}
 	typed := rest.CopyConfig(config)
 	typed.ContentType = runtime.ContentTypeProtobuf
@@ -132,7 +134,8 @@ func (p *Plane) startComponents(ctx context.Context) error {
 func (p *Plane) start(name string, args []string, files ...*os.File) {
 	child := process.Start(process.Spec{
 		Name: name, Args: append(args, "--emulated-version="+p.minor()), Files: files,
-		Env: []string{VersionVariable + "=" + p.config.Version, RefusalVariable + "=" + p.file(refusalLink)}, Log: filepath.Join(p.dir, name+".log"),
+		Env: []string{VersionVariable + "=" + p.config.Version, RefusalVariable + "=" + p.file(refusalLink)},
+		Log: filepath.Join(p.dir, name+".log"),
 	})
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -176,6 +179,11 @@ func (p *Plane) PIDs() []int {
 		pids = append(pids, child.PID())
 	}
 	return pids
+}
+
+// Logs returns the logs of the control plane whose files live in dir, by component. It need not be running.
+func Logs(dir string) (map[string]string, error) {
+	return process.ReadLogs(dir, APIServer, ControllerManager, Scheduler)
 }
 
 // Address is the API server's own, on loopback.

@@ -55,10 +55,12 @@ func addsToStore(a admission.Attributes) bool {
 	const roomForConditions = 2 << 10
 	if a.GetOperation() == admission.Create {
 		group := a.GetResource().Group
-		return group != "authentication.k8s.io" && group != "authorization.k8s.io" && !slices.Contains([]string{"eviction", "token", "binding"}, a.GetSubresource())
+		return group != "authentication.k8s.io" && group != "authorization.k8s.io" &&
+			!slices.Contains([]string{"eviction", "token", "binding"}, a.GetSubresource())
 	}
 	allowed := 0
-	if object, err := meta.Accessor(a.GetObject()); a.GetSubresource() != "" || a.GetResource().Resource == "leases" || err == nil && object.GetDeletionTimestamp() != nil {
+	object, err := meta.Accessor(a.GetObject())
+	if a.GetSubresource() != "" || a.GetResource().Resource == "leases" || err == nil && object.GetDeletionTimestamp() != nil {
 		allowed = roomForConditions
 	}
 	return sizeOf(a.GetObject()) > sizeOf(a.GetOldObject())+allowed

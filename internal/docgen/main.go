@@ -15,7 +15,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/neighbours"
-	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/nodes/simulated"
 	"github.com/aksle-dev/aksle/internal/providers/aks"
 	"github.com/aksle-dev/aksle/internal/providers/arc"
 	"github.com/aksle-dev/aksle/internal/providers/faults"
@@ -84,7 +84,7 @@ func rules(page *strings.Builder) {
 
 func compatibility(page *strings.Builder) {
 	providers := []resource.Provider{
-		aks.New(aks.Config{Nodes: &nodes.Simulated{}}).Provider(), arc.New(arc.Config{}).Provider(), (&kubeconfiguration.Service{}).Provider(),
+		aks.New(aks.Config{Nodes: &simulated.Provider{}}).Provider(), arc.New(arc.Config{}).Provider(), (&kubeconfiguration.Service{}).Provider(),
 	}
 	for _, provider := range slices.Concat(providers, (&tenancy.Directory{}).Providers(), neighbours.Providers(), []resource.Provider{(&faults.Injector{}).Provider()}) {
 		for _, t := range provider.Types {

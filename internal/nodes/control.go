@@ -4,12 +4,13 @@ import (
 	"context"
 	"log/slog"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 )
 
-// control calls sync, one object at a time, whenever an object changes, and again after a failure.
-func control[T any](ctx context.Context, informer cache.SharedIndexInformer, sync func(context.Context, *T) error) {
+// Control calls sync, one object at a time, whenever an object changes, and again after a failure.
+func Control[T any](ctx context.Context, informer cache.SharedIndexInformer, sync func(context.Context, *T) error) {
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())
 	context.AfterFunc(ctx, queue.ShutDown)
 	enqueue := func(object any) {
@@ -24,7 +25,7 @@ func control[T any](ctx context.Context, informer cache.SharedIndexInformer, syn
 		for key, shutDown := queue.Get(); !shutDown; key, shutDown = queue.Get() {
 			object, exists, err := informer.GetStore().GetByKey(key)
 			if exists {
-				err = ignoreNotFound(sync(ctx, object.(*T)))
+				err = IgnoreNotFound(sync(ctx, object.(*T)))
 			}
 			if err != nil {
 				slog.Warn("will retry", "object", key, "cause", err)
@@ -35,4 +36,14 @@ func control[T any](ctx context.Context, informer cache.SharedIndexInformer, syn
 			queue.Done(key)
 		}
 	}()
+}
+
+// Each runs do for all items, several at a time.
+func Each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRequests)
+	for _, item := range items {
+		group.Go(func() error { return do(ctx, item) })
+	}
+	return group.Wait()
 }

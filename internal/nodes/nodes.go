@@ -1,5 +1,5 @@
-// Package nodes gives a cluster its nodes, and what a cloud would give it besides: load balancer addresses
-// and volumes. It knows nothing of ARM.
+// Package nodes says what a provider of nodes does, and holds what the two below it share: simulated and real.
+// None of them knows ARM.
 package nodes
 
 import (
@@ -21,12 +21,16 @@ type Provider interface {
 	Destroy(dir string) error
 	// Versions lists the Kubernetes versions that a node can have. Nil means any.
 	Versions() []string
-	// CheckNetwork says why such a network cannot be provided, if it cannot.
+	// CheckNetwork says why such a network cannot be provided, if it cannot. It has no effect, and does not block.
 	CheckNetwork(network Network) error
+	// Logs returns the logs of the fleet whose files live in dir, by component. It reads nothing that a pod can write.
+	Logs(dir string) (map[string]string, error)
 }
 
 // StartError is a node's own reason for not starting.
-type StartError struct{ error }
+type StartError struct{ Cause error }
+
+func (e StartError) Error() string { return e.Cause.Error() }
 
 // Fleet is the nodes of one cluster. Ensure and Remove may run at the same time for different nodes.
 type Fleet interface {

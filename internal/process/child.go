@@ -1,5 +1,3 @@
-// Package process runs linked components as children of this executable, and keeps them running.
-// It also runs jobs, which are children that do one thing and end.
 package process
 
 import (
@@ -80,7 +78,7 @@ func (c *Child) supervise(ctx context.Context) {
 
 // command prepares this executable to run as a child.
 func command(ctx context.Context, spec Spec, output io.Writer) (*exec.Cmd, error) {
-	executable, err := os.Executable()
+	executable, err := executable()
 	if err != nil {
 		return nil, err
 	}
@@ -153,6 +151,7 @@ func (c *Child) Stop() {
 // ExitWithParent makes a child exit when its parent is gone, however that ended:
 // the parent holds the other end of the child's standard input.
 func ExitWithParent() {
+	takeName()
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		os.Exit(1)

@@ -16,7 +16,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var testJob = Job[map[string]any, map[string]any]{Name: "job", Do: func(ctx context.Context, request map[string]any, line net.Conn) (map[string]any, error) {
+var testJob = Job[map[string]any, map[string]any]{Name: "job", Do: func(
+	ctx context.Context, request map[string]any, line net.Conn,
+) (map[string]any, error) {
 	size, _ := request["size"].(int64)
 	held := make([]byte, size)
 	defer runtime.KeepAlive(held)

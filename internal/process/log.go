@@ -1,8 +1,15 @@
 package process
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 const (
@@ -11,6 +18,7 @@ const (
 )
 
 // log is a child's output file. It keeps one older generation, and remembers how the output ended.
+// It is not lumberjack, whose loggers each keep a goroutine after Close: a server starts children without end.
 type log struct {
 	path string
 	file *os.File
@@ -47,6 +55,36 @@ func (l *log) Write(p []byte) (int, error) {
 }
 
 func (l *log) Close() error { return l.file.Close() }
+
+// ReadLogs returns the content of the logs NAME.log in dir by name, for those of the names that have one.
+// It follows no link, and reads nothing but plain files.
+func ReadLogs(dir string, names ...string) (map[string]string, error) {
+	logs := map[string]string{}
+	for _, name := range names {
+		content, err := readPlainFile(filepath.Join(dir, name+".log"))
+		switch {
+		case err == nil:
+			logs[name] = string(content)
+		case !errors.Is(err, fs.ErrNotExist):
+			return nil, fmt.Errorf("read the log of %s: %w", name, err)
+		}
+	}
+	return logs, nil
+}
+
+func readPlainFile(path string) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, syscall.ELOOP) {
+		return nil, fs.ErrNotExist
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, cmp.Or(err, fs.ErrNotExist)
+	}
+	return io.ReadAll(file)
+}
 
 // tail keeps the end of what is written to it.
 type tail []byte

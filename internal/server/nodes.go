@@ -9,8 +9,9 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/api"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
-	"github.com/aksle-dev/aksle/internal/nodes"
 	"github.com/aksle-dev/aksle/internal/nodes/images"
+	"github.com/aksle-dev/aksle/internal/nodes/real"
+	"github.com/aksle-dev/aksle/internal/nodes/simulated"
 	"github.com/aksle-dev/aksle/internal/providers/aks"
 )
 
@@ -43,8 +44,8 @@ func (c Config) checkExposure() error {
 	return nil
 }
 
-func (s *server) newRealNodes(ctx context.Context, simulated *nodes.Simulated) (*nodes.Real, error) {
-	provider, err := nodes.NewReal(ctx, simulated, s.dir.file(imagesFolder), s.config.Nodes.Kubelets)
+func (s *server) newRealNodes(ctx context.Context, windows *simulated.Provider) (*real.Provider, error) {
+	provider, err := real.New(ctx, windows, s.dir.file(imagesFolder), s.config.Nodes.Kubelets)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +58,7 @@ func (s *server) newRealNodes(ctx context.Context, simulated *nodes.Simulated) (
 }
 
 // prepareRealNodes readies the provider if new clusters need it, or clusters that were made with it.
-func (s *server) prepareRealNodes(provider *nodes.Real) error {
+func (s *server) prepareRealNodes(provider *real.Provider) error {
 	needed := s.config.Nodes.Real || s.clusters.HoldsRealNodes()
 	// Images reach every cluster, so only Owners load them.
 	s.router.handle("POST "+ImagesPath, s.guard(resource.OwnerPermission, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

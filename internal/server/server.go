@@ -21,7 +21,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/client"
 	"github.com/aksle-dev/aksle/internal/neighbours"
-	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/nodes/simulated"
 	"github.com/aksle-dev/aksle/internal/peer"
 	"github.com/aksle-dev/aksle/internal/providers/aks"
 	"github.com/aksle-dev/aksle/internal/providers/arc"
@@ -226,11 +226,11 @@ func (s *server) wire(ctx context.Context) error {
 }
 
 func (s *server) wireClusters(ctx context.Context) error {
-	simulated, err := nodes.NewSimulated(ctx)
+	simulatedNodes, err := simulated.New(ctx)
 	if err != nil {
 		return err
 	}
-	realNodes, err := s.newRealNodes(ctx, simulated)
+	realNodes, err := s.newRealNodes(ctx, simulatedNodes)
 	if err != nil {
 		return err
 	}
@@ -240,7 +240,7 @@ func (s *server) wireClusters(ctx context.Context) error {
 		tokenCommand = executable
 	}
 	s.clusters = aks.New(aks.Config{
-		Repository: s.repository, Store: s.store, Directory: s.directory, Nodes: simulated, RealNodes: realNodes, CreateReal: s.config.Nodes.Real,
+		Repository: s.repository, Store: s.store, Directory: s.directory, Nodes: simulatedNodes, RealNodes: realNodes, CreateReal: s.config.Nodes.Real,
 		Dir: s.dir.file(ClustersFolder), Tenant: s.directory.Tenant, Endpoint: s.listeners.endpoint,
 		ListenHost: s.listeners.host.String(), PrivateHost: s.listeners.privateHost.String(),
 		TokenCommand: tokenCommand, Spares: s.config.Spares, Memory: s.config.Memory,

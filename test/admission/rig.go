@@ -20,7 +20,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/entra/identity"
 	"github.com/aksle-dev/aksle/internal/neighbours"
-	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/nodes/simulated"
 	"github.com/aksle-dev/aksle/internal/providers/aks"
 	"github.com/aksle-dev/aksle/internal/store"
 	"github.com/aksle-dev/aksle/internal/tenancy"
@@ -44,7 +44,7 @@ func NewRig(t testing.TB) *Rig {
 	t.Cleanup(func() { stop(); repository.Lease().Release(); etcd.Close() })
 
 	directory := h.Must(tenancy.Open(ctx, repository))
-	clusters := aks.New(aks.Config{Repository: repository, Store: etcd, Nodes: &nodes.Simulated{}, Tenant: directory.Tenant, Endpoint: "https://127.0.0.1:1", Memory: 1 << 50})
+	clusters := aks.New(aks.Config{Repository: repository, Store: etcd, Nodes: &simulated.Provider{}, Tenant: directory.Tenant, Endpoint: "https://127.0.0.1:1", Memory: 1 << 50})
 	directory.Catalog = resource.NewCatalog(neighbours.Generic, append(append(directory.Providers(), neighbours.Providers()...), clusters.Provider())...)
 	return &Rig{
 		Server:    &api.Server{Repository: repository, Catalog: directory.Catalog, Gatekeeper: directory},

@@ -50,7 +50,9 @@ func testStreams(t *testing.T, f cluster) {
 	address := f.CoreV1().RESTClient().Post().Namespace("default").Resource("pods").Name("web").SubResource("portforward").URL()
 	ready, failed := make(chan struct{}), make(chan error, 1)
 	dialer := spdy.NewDialer(upgrader, &http.Client{Transport: transport}, http.MethodPost, address)
-	forwarder := harness.Must(portforward.NewOnAddresses(dialer, []string{"127.0.0.1"}, []string{":8080"}, t.Context().Done(), ready, io.Discard, io.Discard))
+	forwarder := harness.Must(portforward.NewOnAddresses(
+		dialer, []string{"127.0.0.1"}, []string{":8080"}, t.Context().Done(), ready, io.Discard, io.Discard,
+	))
 	go func() { failed <- forwarder.ForwardPorts() }()
 	select {
 	case <-ready:
@@ -74,7 +76,8 @@ func TestWebhookInAPod(t *testing.T) {
 			Name: "webhook.app.example", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone),
 			ObjectSelector: &metav1.LabelSelector{MatchLabels: checked},
 			ClientConfig: admissionv1.WebhookClientConfig{
-				CABundle: []byte(outsideAuthority.Cert), Service: &admissionv1.ServiceReference{Namespace: "default", Name: "webhook", Path: new("/admit")},
+				CABundle: []byte(outsideAuthority.Cert),
+				Service:  &admissionv1.ServiceReference{Namespace: "default", Name: "webhook", Path: new("/admit")},
 			},
 			Rules: []admissionv1.RuleWithOperations{{
 				Operations: []admissionv1.OperationType{admissionv1.Create},
@@ -104,10 +107,13 @@ func TestKubeletIsOnlyItsOwnNode(t *testing.T) {
 	config.CertData, config.KeyData = credentials, credentials
 	kubelet := kubernetes.NewForConfigOrDie(config)
 
-	self := harness.Must(kubelet.AuthenticationV1().SelfSubjectReviews().Create(t.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}))
+	self := harness.Must(kubelet.AuthenticationV1().SelfSubjectReviews().
+		Create(t.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}))
 	harness.Equal(t, "user", self.Status.UserInfo.Username, "system:node:"+own.Name)
 	annotate := func(node string) error {
-		_, err := kubelet.CoreV1().Nodes().Patch(t.Context(), node, types.MergePatchType, []byte(`{"metadata": {"annotations": {"seen": "yes"}}}`), metav1.PatchOptions{})
+		_, err := kubelet.CoreV1().Nodes().Patch(
+			t.Context(), node, types.MergePatchType, []byte(`{"metadata": {"annotations": {"seen": "yes"}}}`), metav1.PatchOptions{},
+		)
 		return err
 	}
 	harness.Check(t, annotate(own.Name))

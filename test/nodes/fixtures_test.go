@@ -122,7 +122,8 @@ func (c cluster) run(t testing.TB, pod *corev1.Pod) *corev1.Pod {
 			return err
 		}
 		if pod = current; pod.Status.Phase != corev1.PodRunning {
-			events := harness.Must(c.CoreV1().Events("default").List(t.Context(), metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + pod.Name}))
+			events := harness.Must(c.CoreV1().Events("default").
+				List(t.Context(), metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + pod.Name}))
 			for _, event := range events.Items {
 				err = fmt.Errorf("%s: %s", event.Reason, event.Message)
 			}

@@ -31,7 +31,8 @@ spec:
 func TestFluxDeploysAnApplicationThatAnswers(t *testing.T) {
 	f := shared(t)
 	repository := sourcetest.NewRepository(t, sourcetest.Files{"storefront.yaml": storefront}).HTTP()
-	f.server.Put(t, f.id.Child("providers/Microsoft.KubernetesConfiguration/fluxConfigurations", "storefront"), "2025-04-01", harness.JSON(`{"properties": {
+	f.server.Put(t, f.id.Child("providers/Microsoft.KubernetesConfiguration/fluxConfigurations", "storefront"), "2025-04-01",
+		harness.JSON(`{"properties": {
 		"namespace": "storefront", "scope": "cluster", "gitRepository": {"url": %q, "repositoryRef": {"branch": "main"}},
 		"kustomizations": {"all": {"prune": true}}}}`, repository.URL))
 	awaitPage(t, "page of storefront-", f.balancerAddress(t, "storefront")+":8000")

@@ -22,8 +22,9 @@ import (
 // hostState is all of the host that nodes must not change, even while they run.
 func hostState(t *testing.T) map[string]string {
 	state := map[string]string{"firewall": harness.Run(t, exec.Command("iptables-save"))}
-	for _, path := range strings.Fields(`self/mountinfo self/net/route sys/net/ipv4/ip_forward sys/net/netfilter/nf_conntrack_max sys/kernel/hostname
-		sys/vm/overcommit_memory sys/vm/panic_on_oom sys/kernel/panic sys/kernel/panic_on_oops sys/kernel/keys/root_maxkeys sys/kernel/keys/root_maxbytes`) {
+	for _, path := range strings.Fields(`self/mountinfo self/net/route sys/net/ipv4/ip_forward sys/net/netfilter/nf_conntrack_max
+		sys/kernel/hostname sys/vm/overcommit_memory sys/vm/panic_on_oom sys/kernel/panic sys/kernel/panic_on_oops
+		sys/kernel/keys/root_maxkeys sys/kernel/keys/root_maxbytes`) {
 		state[path] = string(harness.Must(os.ReadFile("/proc/" + path)))
 	}
 	for _, link := range harness.Must(netlink.LinkList()) {
@@ -126,7 +127,8 @@ func TestDoctorAndServeNameTheSameLacks(t *testing.T) {
 	for _, args := range [][]string{{"doctor"}, serve} {
 		command := exec.Command(harness.Binary(), args...)
 		command.Env = []string{"PATH=" + t.TempDir()}
-		harness.Contains(t, harness.RunFailing(t, command), "containerd is not on the PATH\n      sudo apt-get install --no-install-recommends containerd")
+		harness.Contains(t, harness.RunFailing(t, command),
+			"containerd is not on the PATH\n      sudo apt-get install --no-install-recommends containerd")
 	}
 	for flag, refusal := range map[string]string{
 		"--listen=" + outsideAddress + ":0": "--trust-cluster-users", "--private-listen=" + outsideAddress: "--trust-cluster-users",

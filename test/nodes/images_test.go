@@ -42,14 +42,16 @@ func TestPullFromARegistry(t *testing.T) {
 	f := shared(t)
 	certificate := harness.Must(harness.Must(outsideAuthority.Issue(pki.Subject{Name: "registry", Hosts: []string{outsideName}})).TLS())
 	handler := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
-	secure, plain := harness.Must(tls.Listen("tcp", outsideAddress+":443", &tls.Config{Certificates: []tls.Certificate{certificate}})), harness.Must(net.Listen("tcp", plainRegistry))
+	secure := harness.Must(tls.Listen("tcp", outsideAddress+":443", &tls.Config{Certificates: []tls.Certificate{certificate}}))
+	plain := harness.Must(net.Listen("tcp", plainRegistry))
 	for _, listener := range []net.Listener{secure, plain} {
 		defer listener.Close()
 		go func() { _ = http.Serve(listener, handler) }()
 	}
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: outsideAuthority.Pool()}}
 	for kind, host := range map[string]string{"secure": outsideName, "plain": plainRegistry} {
-		harness.Check(t, remote.Write(harness.Must(name.ParseReference(outsideName+"/"+kind+":1")), variant(kind), remote.WithTransport(transport)))
+		harness.Check(t, remote.Write(harness.Must(name.ParseReference(outsideName+"/"+kind+":1")),
+			variant(kind), remote.WithTransport(transport)))
 		f.runVariant(t, pod(kind, ""), host+"/"+kind+":1", kind)
 	}
 }
@@ -79,6 +81,7 @@ func TestLoadRefusals(t *testing.T) {
 	contributor, id := s.Principal(t)
 	s.Assign(t, "Contributor", id, s.Scope())
 	harness.Contains(t, load(contributor), "AuthorizationFailed")
-	harness.Equal(t, "status without a token", harness.Must(s.Plain.Post(s.Endpoint+"/aksle/images", "", nil)).StatusCode, http.StatusUnauthorized)
+	harness.Equal(t, "status without a token",
+		harness.Must(s.Plain.Post(s.Endpoint+"/aksle/images", "", nil)).StatusCode, http.StatusUnauthorized)
 	harness.Contains(t, load(harness.Start(t).API), "--nodes real")
 }

@@ -30,13 +30,16 @@ import (
 func (c cluster) deployShop(t *testing.T) string {
 	shop := harness.Deployment("shop", 2, "10m")
 	spec := &shop.Spec.Template.Spec
-	spec.Containers[0].ReadinessProbe = &corev1.Probe{PeriodSeconds: 1, ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Port: intstr.FromInt32(8080)}}}
+	spec.Containers[0].ReadinessProbe = &corev1.Probe{
+		PeriodSeconds: 1, ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Port: intstr.FromInt32(8080)}},
+	}
 	spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
 		MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: shop.Spec.Selector,
 		NodeTaintsPolicy: new(corev1.NodeInclusionPolicyHonor),
 	}}
 	harness.Must(c.PolicyV1().PodDisruptionBudgets("default").Create(t.Context(), &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Name: "shop"}, Spec: policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(1)), Selector: shop.Spec.Selector},
+		ObjectMeta: metav1.ObjectMeta{Name: "shop"},
+		Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(1)), Selector: shop.Spec.Selector},
 	}, metav1.CreateOptions{}))
 	c.expose(t, "shop", corev1.ServiceTypeLoadBalancer)
 	c.Deploy(t, shop)
@@ -78,14 +81,17 @@ func TestScaleDownAndUpgrade(t *testing.T) {
 	}
 	stock := strings.TrimSpace(strings.TrimPrefix(harness.Run(t, exec.Command(kubelet, "--version")), "Kubernetes v"))
 	s := start(t, "--kubelet", kubelet)
-	offered := s.Get(t, s.Scope()+"/providers/Microsoft.ContainerService/locations/westeurope/orchestrators", "2019-08-01").Objects("properties.orchestrators")
+	offered := s.Get(t, s.Scope()+"/providers/Microsoft.ContainerService/locations/westeurope/orchestrators", "2019-08-01").
+		Objects("properties.orchestrators")
 	harness.Equal(t, "versions on offer", len(offered), 2)
 	harness.Equal(t, "the older", offered[0].Text("orchestratorVersion"), stock)
 	linked := offered[1].Text("orchestratorVersion")
 
 	// Long-term support may skip versions. The network is flat, unlike the other tests'.
 	id := harness.ClusterID(s.LastingGroup(t), "cluster")
-	body := harness.ClusterBody("kubernetesVersion", stock, "supportPlan", "AKSLongTermSupport", "pool.count", 2, "networkProfile.networkPlugin", "azure")
+	body := harness.ClusterBody(
+		"kubernetesVersion", stock, "supportPlan", "AKSLongTermSupport", "pool.count", 2, "networkProfile.networkPlugin", "azure",
+	)
 	body.Set("sku", arm.Doc{"name": "Base", "tier": "Premium"})
 	s.Put(t, id, harness.AKSVersion, body)
 	c := cluster{s.Admin(t, id), id}
@@ -118,7 +124,8 @@ func TestScaleDownAndUpgrade(t *testing.T) {
 func TestAutoscalerAddsANodeOfItsSize(t *testing.T) {
 	f := shared(t)
 	pool := f.id.Child("agentPools", "elastic")
-	f.server.Put(t, pool, harness.AKSVersion, harness.PoolBody("count", 0, "enableAutoScaling", true, "minCount", 0, "maxCount", 1, "maxPods", 40))
+	f.server.Put(t, pool, harness.AKSVersion,
+		harness.PoolBody("count", 0, "enableAutoScaling", true, "minCount", 0, "maxCount", 1, "maxPods", 40))
 	waiting := pod("waiting", "")
 	waiting.Spec.NodeSelector = map[string]string{"agentpool": "elastic"}
 	f.run(t, waiting)
@@ -134,7 +141,8 @@ func TestAutoscalerAddsANodeOfItsSize(t *testing.T) {
 
 func TestWindowsStaysSimulated(t *testing.T) {
 	s := sharedServer(t)
-	c := create(t, s, "networkProfile.networkPlugin", "azure", "windowsProfile", arm.Doc{"adminUsername": "operator", "adminPassword": "Only-for-this-Test-1"})
+	c := create(t, s, "networkProfile.networkPlugin", "azure",
+		"windowsProfile", arm.Doc{"adminUsername": "operator", "adminPassword": "Only-for-this-Test-1"})
 	defer s.Delete(t, c.id, harness.AKSVersion)
 	s.Put(t, c.id.Child("agentPools", "win"), harness.AKSVersion, harness.PoolBody("osType", "Windows"))
 	windows, linux := c.Nodes(t, "win")[0], c.Nodes(t, "system")[0]
@@ -177,7 +185,8 @@ func TestNodeBootsAgainWhenItsKubeletDies(t *testing.T) {
 		}
 	}
 	harness.Eventually(t, func() error {
-		if harness.Must(f.CoreV1().Pods("default").Get(t.Context(), "survivor", metav1.GetOptions{})).Status.ContainerStatuses[0].RestartCount == 0 {
+		survivor := harness.Must(f.CoreV1().Pods("default").Get(t.Context(), "survivor", metav1.GetOptions{}))
+		if survivor.Status.ContainerStatuses[0].RestartCount == 0 {
 			return errors.New("the pod has not been started again")
 		}
 		return nil
@@ -192,7 +201,8 @@ func TestHostThatFallsShort(t *testing.T) {
 		harness.Check(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+text), 0o700))
 		return filepath.Join(dir, name)
 	}
-	script("iptables-restore", `rules=$(cat); case $rules in *conntrack*) echo "no conntrack match"; exit 1; esac; echo "$rules" | `+harness.Must(exec.LookPath("iptables-restore"))+` "$@"`)
+	script("iptables-restore", `rules=$(cat); case $rules in *conntrack*) echo "no conntrack match"; exit 1; esac; echo "$rules" | `+
+		harness.Must(exec.LookPath("iptables-restore"))+` "$@"`)
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	s := harness.Start(t, "--nodes", "real", "--kubelet", script("kubelet", `[ "$1" = --version ] && echo Kubernetes v1.36.1`))
 	id := harness.ClusterID(s.LastingGroup(t), "cluster")

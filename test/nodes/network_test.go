@@ -34,7 +34,9 @@ func serveOutside(t *testing.T) int {
 	listener := harness.Must(net.Listen("tcp4", ":0"))
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
-		_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "page of the outside") }))
+		_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, "page of the outside")
+		}))
 	}()
 	return listener.Addr().(*net.TCPAddr).Port
 }

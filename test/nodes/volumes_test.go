@@ -33,7 +33,9 @@ func TestClaimOutlivesItsPods(t *testing.T) {
 		},
 	}, metav1.CreateOptions{}))
 	for i, command := range [][]string{{"write", "/data/note", "kept"}, {"read", "/data/note"}} {
-		user := mount(pod(command[0], ""), corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}})
+		user := mount(pod(command[0], ""), corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"},
+		})
 		user.Spec.NodeSelector = map[string]string{corev1.LabelHostname: f.nodes[i].Name}
 		user.Spec.SecurityContext = &corev1.PodSecurityContext{RunAsUser: new(int64(1000))}
 		f.run(t, user)

@@ -79,7 +79,8 @@ func (s *Server) recordsOf(service *corev1.Service) []dns.RR {
 			records = append(records, portRecords(name, port.Name, port.Protocol, port.Port, name)...)
 		}
 	}
-	all, _ := s.Slices.EndpointSlices(service.Namespace).List(labels.SelectorFromSet(labels.Set{discoveryv1.LabelServiceName: service.Name})) // a cache cannot fail
+	own := labels.SelectorFromSet(labels.Set{discoveryv1.LabelServiceName: service.Name})
+	all, _ := s.Slices.EndpointSlices(service.Namespace).List(own) // a cache cannot fail
 	for _, slice := range all {
 		for _, endpoint := range slice.Endpoints {
 			if !ptr.Deref(endpoint.Conditions.Ready, true) || slice.AddressType != discoveryv1.AddressTypeIPv4 {
@@ -91,7 +92,8 @@ func (s *Server) recordsOf(service *corev1.Service) []dns.RR {
 			if headless {
 				records = append(records, addressRecord(name, address)...)
 				for _, port := range slice.Ports {
-					records = append(records, portRecords(name, ptr.Deref(port.Name, ""), ptr.Deref(port.Protocol, corev1.ProtocolTCP), ptr.Deref(port.Port, 0), host)...)
+					protocol := ptr.Deref(port.Protocol, corev1.ProtocolTCP)
+					records = append(records, portRecords(name, ptr.Deref(port.Name, ""), protocol, ptr.Deref(port.Port, 0), host)...)
 				}
 			}
 		}

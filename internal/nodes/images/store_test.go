@@ -64,7 +64,8 @@ func TestArchiveReplacesItsNamesakeOnlyOnceUsed(t *testing.T) {
 		t.Error("the last archive is not the newest")
 	}
 	refusal := errors.New("a node refused it")
-	if _, err := store.Add(bytes.NewReader(docker("app:1")), func(string) error { return refusal }); !errors.Is(err, refusal) || !slices.Equal(store.Archives(), kept) {
+	_, err := store.Add(bytes.NewReader(docker("app:1")), func(string) error { return refusal })
+	if !errors.Is(err, refusal) || !slices.Equal(store.Archives(), kept) {
 		t.Errorf("after %v, the archives are %v", err, store.Archives())
 	}
 }

@@ -18,8 +18,6 @@ import (
 const (
 	cgroupRoot   = "/sys/fs/cgroup"
 	cgroupPrefix = "aksle-"
-	// cgroupList, in a node's folder, names its cgroups from before they exist, so that they are found after a crash.
-	cgroupList = "cgroups"
 )
 
 // cgroup is a node's own in one hierarchy.
@@ -55,11 +53,13 @@ func planCgroups(name string) ([]cgroup, error) {
 	var planned []cgroup
 	for _, own := range current {
 		i := slices.IndexFunc(mounts, func(m *procfs.MountInfo) bool {
-			return m.FSType == "cgroup" && filepath.Dir(m.MountPoint) == cgroupRoot && len(own.Controllers) > 0 && hasController(m, own.Controllers[0])
+			return m.FSType == "cgroup" && filepath.Dir(m.MountPoint) == cgroupRoot &&
+				len(own.Controllers) > 0 && hasController(m, own.Controllers[0])
 		})
 		if i >= 0 {
 			below := strings.TrimPrefix(own.Path, mounts[i].Root)
-			planned = append(planned, cgroup{filepath.Base(mounts[i].MountPoint), filepath.Join(mounts[i].MountPoint, below, cgroupPrefix+name)})
+			top := mounts[i].MountPoint
+			planned = append(planned, cgroup{filepath.Base(top), filepath.Join(top, below, cgroupPrefix+name)})
 		}
 	}
 	return planned, nil
@@ -167,22 +167,4 @@ func removeCgroup(path string) error {
 			return failure
 		}
 	}
-}
-
-// Release removes what the node whose folder is dir has left on the host. The node must have been ended.
-func Release(dir string) error {
-	list := filepath.Join(dir, cgroupList)
-	content, err := os.ReadFile(list)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for path := range strings.SplitSeq(string(content), "\n") {
-		if strings.HasPrefix(path, cgroupRoot+"/") && strings.HasPrefix(filepath.Base(path), cgroupPrefix) {
-			err = errors.Join(err, removeCgroup(path))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return os.Remove(list)
 }

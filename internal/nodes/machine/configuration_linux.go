@@ -4,11 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 
-	"github.com/prometheus/procfs"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -21,7 +19,6 @@ import (
 const (
 	configPath     = "/etc/kubernetes/"
 	imagesPath     = "/aksle/images"
-	linkedPath     = "/aksle/aksle"
 	stockPath      = "/aksle/kubelet"
 	trustPath      = "/aksle/trusted.pem"
 	registriesPath = "/etc/containerd/certs.d"
@@ -104,50 +101,4 @@ func (p plan) cni() object {
 		}},
 		{"type": "portmap", "capabilities": object{"portMappings": true}},
 	}}
-}
-
-func (p plan) kubelet() object {
-	return object{
-		"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration",
-		"providerID": p.ProviderID, "containerRuntimeEndpoint": "unix://" + runtimeSocket, "healthzPort": 0,
-		"tlsCertFile": configPath + Kubelet + ".pem", "tlsPrivateKeyFile": configPath + Kubelet + ".pem",
-		// Of the certificates that the authority signs, only the API server's is authorised.
-		"authentication": object{"anonymous": object{"enabled": false}, "webhook": object{"enabled": false}, "x509": object{"clientCAFile": configPath + caFile}},
-		"authorization":  object{"mode": "Webhook"},
-		"clusterDNS":     []netip.Addr{p.DNS}, "clusterDomain": "cluster.local",
-		"maxPods": p.Allocatable.Pods().Value(), "kubeReserved": p.reserved(), "serializeImagePulls": false,
-		"volumePluginDir": "/var/lib/kubelet/volume-plugins",
-
-		// The host's swap, disk and cgroup version are not ours to choose.
-		"cgroupDriver": "cgroupfs", "failCgroupV1": false, "failSwapOn": false, "oomScoreAdj": 0,
-		"imageGCHighThresholdPercent": 100, "evictionHard": object{"memory.available": fmt.Sprint(evictionBytes)},
-	}
-}
-
-// reserved is what the host has beyond the machine's size. A kubelet takes the whole host for its capacity.
-func (p plan) reserved() object {
-	var milliCPU, memory int64
-	if proc, err := procfs.NewDefaultFS(); err == nil {
-		if stat, err := proc.Stat(); err == nil {
-			milliCPU = 1000 * int64(len(stat.CPU))
-		}
-		if info, err := proc.Meminfo(); err == nil && info.MemTotalBytes != nil {
-			memory = int64(*info.MemTotalBytes) - evictionBytes
-		}
-	}
-	return object{
-		"cpu":    fmt.Sprintf("%dm", max(milliCPU-p.Allocatable.Cpu().MilliValue(), 0)),
-		"memory": fmt.Sprint(max(memory-p.Allocatable.Memory().Value(), 0)),
-	}
-}
-
-func (p plan) proxy() object {
-	return object{
-		"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration",
-		"mode": "iptables", "hostnameOverride": p.Name, "oomScoreAdj": 0,
-		"clientConnection": object{"kubeconfig": configPath + Proxy + ".kubeconfig"},
-		"iptables":         object{"minSyncPeriod": "100ms"},
-		// Zero leaves the host's settings alone.
-		"conntrack": object{"maxPerCore": 0, "tcpEstablishedTimeout": "0s", "tcpCloseWaitTimeout": "0s"},
-	}
 }

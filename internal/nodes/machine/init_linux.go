@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/aksle-dev/aksle/internal/nodes/images"
+	"github.com/aksle-dev/aksle/internal/process"
 )
 
 // RunInit is a node's first process. It returns when a component has ended, and the node then boots again.
@@ -85,7 +86,7 @@ func (p plan) runComponents() error {
 	c := components{}
 	err := errors.Join(
 		c.start("containerd", "containerd", "--config", configPath+containerdFile, "--log-level", "warn"),
-		c.start(Proxy, linkedPath, "--config="+configPath+Proxy+".json"),
+		c.start(Proxy, process.Self, "--config="+configPath+Proxy+".json"),
 	)
 	for err == nil && !answers(runtimeSocket) {
 		time.Sleep(10 * time.Millisecond)
@@ -95,7 +96,7 @@ func (p plan) runComponents() error {
 		err = p.loadImages()
 	}
 	if err == nil {
-		program := linkedPath
+		program := process.Self
 		if p.Kubelet != "" {
 			program = stockPath
 		}

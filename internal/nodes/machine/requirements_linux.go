@@ -93,7 +93,9 @@ func requireNetwork() Requirement {
 		}
 	}
 	if err != nil {
-		return Requirement{Name: "network", Lack: err.Error(), Remedy: "sudo modprobe --all veth xt_TPROXY    # in a container, run it privileged"}
+		return Requirement{
+			Name: "network", Lack: err.Error(), Remedy: "sudo modprobe --all veth xt_TPROXY    # in a container, run it privileged",
+		}
 	}
 	return Requirement{Name: "network", Found: "namespaces, veth and TPROXY work"}
 }

@@ -140,9 +140,7 @@ func (p plan) addPrograms(r *root) {
 			r.bindReadOnly(path, path)
 		}
 	}
-	var executable string
-	r.do("find the executable", func() (err error) { executable, err = os.Executable(); return err })
-	for path, source := range map[string]string{linkedPath: executable, stockPath: p.Kubelet, trustPath: os.Getenv(trustVariable)} {
+	for path, source := range map[string]string{stockPath: p.Kubelet, trustPath: os.Getenv(trustVariable)} {
 		if source != "" {
 			r.bindReadOnly(source, path)
 		}

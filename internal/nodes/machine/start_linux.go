@@ -78,11 +78,7 @@ func Start(spec Spec, namespace *network.Namespace, authority pki.Pair) (*Machin
 	if m.plan.Cgroups, err = planCgroups(m.BootID); err != nil {
 		return nil, err
 	}
-	var paths []string
-	for _, c := range m.plan.Cgroups {
-		paths = append(paths, c.Path)
-	}
-	if err := errors.Join(m.writeConfiguration(authority), pki.WriteFile(filepath.Join(spec.Dir, cgroupList), []byte(strings.Join(paths, "\n")))); err != nil {
+	if err := errors.Join(m.writeConfiguration(authority), recordCgroups(spec.Dir, m.plan.Cgroups)); err != nil {
 		return nil, fmt.Errorf("write the files of node %s: %w", spec.Name, err)
 	}
 	m.Child = process.Start(process.Spec{
@@ -104,8 +100,11 @@ func trustVariables() []string {
 	return nil
 }
 
+// LogName names a machine's log in its folder, as process.ReadLogs takes it.
+const LogName = "node"
+
 // Log is the file that all of the machine's components write to.
-func (m *Machine) Log() string { return filepath.Join(m.plan.Dir, "node.log") }
+func (m *Machine) Log() string { return filepath.Join(m.plan.Dir, LogName+".log") }
 
 // PIDs lists its processes, those of pods too.
 func (m *Machine) PIDs() []int { return m.plan.Cgroups[0].pids() }
@@ -125,7 +124,8 @@ func (m *Machine) Import(ctx context.Context, archive string) error {
 }
 
 func (p plan) importImages(ctx context.Context, socket, archive string) error {
-	output, err := exec.CommandContext(ctx, "ctr", "--address", socket, "--namespace", "k8s.io", "images", "import", "--snapshotter", p.Snapshotter, archive).CombinedOutput()
+	args := []string{"--address", socket, "--namespace", "k8s.io", "images", "import", "--snapshotter", p.Snapshotter, archive}
+	output, err := exec.CommandContext(ctx, "ctr", args...).CombinedOutput()
 	if err != nil {
 		lines := strings.Split(strings.TrimSpace(string(output)), "\n")
 		return fmt.Errorf("import images on node %s: %w: %s", p.Name, err, lines[len(lines)-1])

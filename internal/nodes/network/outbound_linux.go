@@ -23,7 +23,9 @@ var outbound = netip.MustParseAddrPort("127.0.0.1:1")
 // transparent sockets take packets for, and answer from, addresses that are not theirs.
 var transparent = net.ListenConfig{Control: func(protocol, _ string, socket syscall.RawConn) (err error) {
 	closed := socket.Control(func(fd uintptr) {
-		err = errors.Join(unix.SetsockoptInt(int(fd), unix.SOL_IP, unix.IP_TRANSPARENT, 1), unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEADDR, 1))
+		err = errors.Join(
+			unix.SetsockoptInt(int(fd), unix.SOL_IP, unix.IP_TRANSPARENT, 1), unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
+		)
 		if protocol == "udp4" {
 			err = errors.Join(err, unix.SetsockoptInt(int(fd), unix.SOL_IP, unix.IP_RECVORIGDSTADDR, 1))
 		}

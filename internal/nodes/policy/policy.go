@@ -65,7 +65,8 @@ func (c Cluster) Rules(node string) string {
 
 func hasOwnAddress(pod *corev1.Pod) bool {
 	address, err := netip.ParseAddr(pod.Status.PodIP)
-	return err == nil && address.Is4() && !pod.Spec.HostNetwork && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+	return err == nil && address.Is4() && !pod.Spec.HostNetwork &&
+		pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 }
 
 // rule is an ingress or an egress rule.
@@ -91,7 +92,8 @@ func (d direction) rulesOf(policy *networkingv1.NetworkPolicy) (rules []rule) {
 func (c Cluster) allowed(pod *corev1.Pod, d direction) []string {
 	isolated, matches := false, []string{" " + d.peer + " " + pod.Status.PodIP} // itself, through a Service
 	for _, policy := range c.Policies {
-		if policy.Namespace != pod.Namespace || !slices.Contains(policy.Spec.PolicyTypes, d.kind) || !selects(&policy.Spec.PodSelector, pod.Labels) {
+		if policy.Namespace != pod.Namespace || !slices.Contains(policy.Spec.PolicyTypes, d.kind) ||
+			!selects(&policy.Spec.PodSelector, pod.Labels) {
 			continue
 		}
 		isolated = true

@@ -14,8 +14,10 @@ import (
 func pod(namespace, app, node, address string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Labels: map[string]string{"app": app}},
-		Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Ports: []corev1.ContainerPort{{Name: app, Protocol: "TCP", ContainerPort: 8080}}}}},
-		Status:     corev1.PodStatus{PodIP: address},
+		Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{
+			Ports: []corev1.ContainerPort{{Name: app, Protocol: "TCP", ContainerPort: 8080}},
+		}}},
+		Status: corev1.PodStatus{PodIP: address},
 	}
 }
 
@@ -27,7 +29,9 @@ func TestRules(t *testing.T) {
 			pod("shop", "db", "here", "10.1.0.2"), pod("shop", "web", "there", "10.1.1.2"), pod("tools", "web", "there", "10.1.1.3"),
 			pod("shop", "web", "here", ""), finished,
 		},
-		Namespaces: []*corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, {ObjectMeta: metav1.ObjectMeta{Name: "tools", Labels: map[string]string{"team": "ops"}}}},
+		Namespaces: []*corev1.Namespace{
+			{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, {ObjectMeta: metav1.ObjectMeta{Name: "tools", Labels: map[string]string{"team": "ops"}}},
+		},
 	}
 	// Each case is a policy in "shop", and what the pod "db" may then have, besides traffic with itself.
 	for spec, want := range map[string][]string{
@@ -37,11 +41,19 @@ func TestRules(t *testing.T) {
 		`{policyTypes: [Ingress], ingress: [{from: [{podSelector: {matchLabels: {app: web}}}]}]}`: {"-s 10.1.1.2/32"},
 		`{policyTypes: [Ingress], ingress: [{from: [{namespaceSelector: {matchLabels: {team: ops}}}], ports: [{port: db}, {port: web}]}]}`: {
 			"-s 10.1.1.3/32 -p tcp --dport 8080"},
-		`{policyTypes: [Ingress], ingress: [{from: [{namespaceSelector: {}, podSelector: {matchLabels: {app: web}}}]}]}`: {"-s 10.1.1.2/32", "-s 10.1.1.3/32"},
-		`{policyTypes: [Egress], egress: [{ports: [{protocol: UDP}, {port: 80, endPort: 90}]}]}`:                         {"-d 0.0.0.0/0 -p tcp --dport 80:90", "-d 0.0.0.0/0 -p udp"},
-		`{policyTypes: [Egress], egress: [{ports: [{port: web}]}]}`:                                                      {"-d 10.1.1.2/32 -p tcp --dport 8080", "-d 10.1.1.3/32 -p tcp --dport 8080"},
-		`{policyTypes: [Egress], egress: [{to: [{ipBlock: {cidr: 10.0.0.0/8, except: [10.64.0.0/10]}}]}]}`:               {"-d 10.0.0.0/10", "-d 10.128.0.0/9"},
-		`{policyTypes: [Egress], egress: [{to: [{ipBlock: {cidr: "::/0"}}]}]}`:                                           nil,
+		`{policyTypes: [Ingress], ingress: [{from: [{namespaceSelector: {}, podSelector: {matchLabels: {app: web}}}]}]}`: {
+			"-s 10.1.1.2/32", "-s 10.1.1.3/32",
+		},
+		`{policyTypes: [Egress], egress: [{ports: [{protocol: UDP}, {port: 80, endPort: 90}]}]}`: {
+			"-d 0.0.0.0/0 -p tcp --dport 80:90", "-d 0.0.0.0/0 -p udp",
+		},
+		`{policyTypes: [Egress], egress: [{ports: [{port: web}]}]}`: {
+			"-d 10.1.1.2/32 -p tcp --dport 8080", "-d 10.1.1.3/32 -p tcp --dport 8080",
+		},
+		`{policyTypes: [Egress], egress: [{to: [{ipBlock: {cidr: 10.0.0.0/8, except: [10.64.0.0/10]}}]}]}`: {
+			"-d 10.0.0.0/10", "-d 10.128.0.0/9",
+		},
+		`{policyTypes: [Egress], egress: [{to: [{ipBlock: {cidr: "::/0"}}]}]}`: nil,
 	} {
 		policy := &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "shop"}}
 		if err := yaml.UnmarshalStrict([]byte(spec), &policy.Spec); err != nil {

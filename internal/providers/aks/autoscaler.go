@@ -14,7 +14,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
-	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/nodes/fit"
 )
 
 // autoscaler decides a cluster's autoscaled counts. The pools' reconcilers add and remove the nodes.
@@ -70,7 +70,7 @@ func (a *autoscaler) number(name string) float64 {
 }
 
 func (a *autoscaler) scan(ctx context.Context, pools []*resource.Record) error {
-	snapshot, err := nodes.TakeSnapshot(ctx, a.client)
+	snapshot, err := fit.TakeSnapshot(ctx, a.client)
 	if err != nil {
 		return err
 	}
@@ -88,13 +88,13 @@ func (a *autoscaler) scan(ctx context.Context, pools []*resource.Record) error {
 	return a.scaleDown(ctx, snapshot, pools)
 }
 
-func (a *autoscaler) scaleUp(ctx context.Context, snapshot *nodes.Snapshot, pools []*resource.Record) (grew bool, err error) {
+func (a *autoscaler) scaleUp(ctx context.Context, snapshot *fit.Snapshot, pools []*resource.Record) (grew bool, err error) {
 	pending := slices.DeleteFunc(snapshot.Pending, func(pod *corev1.Pod) bool {
 		return time.Since(pod.CreationTimestamp.Time) < a.delay("new-pod-scale-up-delay")
 	})
 	rand.Shuffle(len(pools), func(i, j int) { pools[i], pools[j] = pools[j], pools[i] })
 	for len(pending) > 0 && err == nil {
-		best, growth := -1, nodes.Growth{}
+		best, growth := -1, fit.Growth{}
 		for i, pool := range pools {
 			p := properties(pool)
 			if option := snapshot.Grow(pending, a.templates(pool), p.Int("maxCount")-p.Int("count")); option.Nodes > 0 && (best < 0 || a.prefers(option, growth)) {
@@ -111,7 +111,7 @@ func (a *autoscaler) scaleUp(ctx context.Context, snapshot *nodes.Snapshot, pool
 	return grew, err
 }
 
-func (a *autoscaler) prefers(option, other nodes.Growth) bool {
+func (a *autoscaler) prefers(option, other fit.Growth) bool {
 	switch a.profile.Text("expander") {
 	case "least-waste":
 		return option.Waste < other.Waste
@@ -134,8 +134,8 @@ func (a *autoscaler) templates(pool *resource.Record) (templates []*corev1.Node)
 	return templates
 }
 
-func (a *autoscaler) scaleDown(ctx context.Context, snapshot *nodes.Snapshot, pools []*resource.Record) error {
-	rules := nodes.Shrink{
+func (a *autoscaler) scaleDown(ctx context.Context, snapshot *fit.Snapshot, pools []*resource.Record) error {
+	rules := fit.Shrink{
 		Utilization:    a.number("scale-down-utilization-threshold"),
 		KeepSystemPods: a.profile.Is("skip-nodes-with-system-pods", "true"), KeepLocalStorage: a.profile.Is("skip-nodes-with-local-storage", "true"),
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
-	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/nodes/drain"
 )
 
 const defaultDrainMinutes = 30
@@ -137,9 +137,9 @@ func retire(ctx context.Context, w *resource.Work, live *instance, cluster *reso
 		return nil
 	}
 	minutes := cmp.Or(properties(pool).Int("upgradeSettings.drainTimeoutInMinutes"), defaultDrainMinutes)
-	drain := nodes.Drain{Deadline: time.Now().Add(time.Duration(minutes) * time.Minute), Force: poolOf(pool).Force && pool.Deleting || forcesUpgrade(cluster)}
-	err := drain.Run(ctx, live.plane.Client(), machineNames(pool, afterDrain))
-	if blocked, ok := errors.AsType[*nodes.DrainError](err); ok {
+	options := drain.Options{Deadline: time.Now().Add(time.Duration(minutes) * time.Minute), Force: poolOf(pool).Force && pool.Deleting || forcesUpgrade(cluster)}
+	err := options.Run(ctx, live.plane.Client(), machineNames(pool, afterDrain))
+	if blocked, ok := errors.AsType[*drain.Error](err); ok {
 		return drainBlocked.Refuse("", "The drain of pool %q timed out after %d minutes: %v. Lift the obstacle and send the request again.", pool.ID.Name(), minutes, blocked)
 	}
 	if err == nil {
@@ -181,7 +181,7 @@ func soak(ctx context.Context, pool *resource.Record) error {
 
 // recall puts the machines whose drain was given up back in service. As on AKS, surge nodes stay until the pool is next put.
 func recall(ctx context.Context, w *resource.Work, live *instance) error {
-	if err := nodes.Cordon(ctx, live.plane.Client(), machineNames(w.Record, afterDrain), false); err != nil {
+	if err := drain.Cordon(ctx, live.plane.Client(), machineNames(w.Record, afterDrain), false); err != nil {
 		return err
 	}
 	return w.Update(ctx, func(_ *resource.Tx, pool *resource.Record) error {

@@ -1,4 +1,4 @@
-package nodes
+package real
 
 import (
 	"context"
@@ -16,6 +16,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/nodes/simulated"
 	"github.com/aksle-dev/aksle/internal/pki"
 )
 
@@ -24,33 +26,33 @@ const descriptionFile = "node.json"
 
 var errNoSite = errors.New("the cluster's nodes are not running")
 
-// realFleet keeps a site running for as long as its keys are good. So pods run on while the control plane restarts.
-type realFleet struct {
-	provider *Real
+// fleet keeps a site running for as long as its keys are good. So pods run on while the control plane restarts.
+type fleet struct {
+	provider *Provider
 	dir      string
 
 	// Connect, SetNetwork and Stop do not overlap, so they need no lock for these.
-	cluster Cluster
+	cluster nodes.Cluster
 	issued  pki.Pair // as old as the site's certificates
 
 	mu   sync.Mutex
 	site *site
 }
 
-func (f *realFleet) current() *site {
+func (f *fleet) current() *site {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.site
 }
 
-func (f *realFleet) replace(s *site) (old *site) {
+func (f *fleet) replace(s *site) (old *site) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	old, f.site = f.site, s
 	return old
 }
 
-func (f *realFleet) Connect(_ context.Context, cluster Cluster) error {
+func (f *fleet) Connect(_ context.Context, cluster nodes.Cluster) error {
 	if cluster.CA != f.cluster.CA {
 		f.Stop()
 	}
@@ -58,12 +60,12 @@ func (f *realFleet) Connect(_ context.Context, cluster Cluster) error {
 	return nil
 }
 
-func (f *realFleet) SetNetwork(ctx context.Context, wanted Network) (err error) {
+func (f *fleet) SetNetwork(ctx context.Context, wanted nodes.Network) (err error) {
 	if s := f.current(); s != nil && s.network.Policies == wanted.Policies && !f.issued.Due(time.Now()) {
 		return s.gateway.Reserve(wanted.Ranges...)
 	}
 	if !f.provider.prepared.Load() { // another replica admitted the cluster
-		return StartError{errors.New("this server was not started with --nodes real")}
+		return nodes.StartError{Cause: errors.New("this server was not started with --nodes real")}
 	}
 	f.Stop()
 	if f.issued, err = f.cluster.CA.Issue(pki.Subject{Name: "nobody"}); err != nil {
@@ -74,7 +76,7 @@ func (f *realFleet) SetNetwork(ctx context.Context, wanted Network) (err error) 
 		return err
 	}
 	for _, name := range foldersIn(filepath.Join(f.dir, machinesFolder)) {
-		var node Node
+		var node nodes.Node
 		content, err := os.ReadFile(filepath.Join(s.folderOf(name), descriptionFile))
 		if err == nil {
 			err = json.Unmarshal(content, &node)
@@ -90,17 +92,17 @@ func (f *realFleet) SetNetwork(ctx context.Context, wanted Network) (err error) 
 	return nil
 }
 
-func isWindows(node Node) bool { return node.Info.OperatingSystem == string(corev1.Windows) }
+func isWindows(node nodes.Node) bool { return node.Info.OperatingSystem == string(corev1.Windows) }
 
-func (f *realFleet) Ensure(ctx context.Context, nodes []Node) error {
+func (f *fleet) Ensure(ctx context.Context, wanted []nodes.Node) error {
 	s := f.current()
 	if s == nil {
 		return errNoSite
 	}
-	described := make([]Node, len(nodes))
-	for i, node := range nodes {
+	described := make([]nodes.Node, len(wanted))
+	for i, node := range wanted {
 		if isWindows(node) {
-			described[i] = markSimulated(node)
+			described[i] = simulated.Mark(node)
 			continue
 		}
 		// The kubelet insists on the architecture that it runs on.
@@ -108,10 +110,10 @@ func (f *realFleet) Ensure(ctx context.Context, nodes []Node) error {
 		node.Labels[corev1.LabelArchStable], node.Labels["beta.kubernetes.io/arch"] = runtime.GOARCH, runtime.GOARCH
 		described[i] = node
 	}
-	if err := register(ctx, s.cluster.Client, described); err != nil {
+	if err := nodes.Register(ctx, s.cluster.Client, described); err != nil {
 		return err
 	}
-	return each(ctx, described, func(ctx context.Context, node Node) error {
+	return nodes.Each(ctx, described, func(ctx context.Context, node nodes.Node) error {
 		if err := s.remember(node); err != nil {
 			return fmt.Errorf("store node %s: %w", node.Name, err)
 		}
@@ -120,7 +122,7 @@ func (f *realFleet) Ensure(ctx context.Context, nodes []Node) error {
 			return err
 		}
 		if isWindows(node) {
-			return awaitReady(ctx, s.cluster.Client, []Node{node})
+			return nodes.AwaitReady(ctx, s.cluster.Client, []nodes.Node{node})
 		}
 		return s.awaitMachine(ctx, booted)
 	})
@@ -128,7 +130,7 @@ func (f *realFleet) Ensure(ctx context.Context, nodes []Node) error {
 
 func (s *site) folderOf(node string) string { return filepath.Join(s.dir, machinesFolder, node) }
 
-func (s *site) remember(node Node) error {
+func (s *site) remember(node nodes.Node) error {
 	path := filepath.Join(s.folderOf(node.Name), descriptionFile)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -137,13 +139,13 @@ func (s *site) remember(node Node) error {
 	return err
 }
 
-func (f *realFleet) Remove(ctx context.Context, names []string) error {
+func (f *fleet) Remove(ctx context.Context, names []string) error {
 	s := f.current()
 	if s == nil {
 		return errNoSite
 	}
 	// A kubelet that still ran would register again.
-	if err := each(ctx, names, func(_ context.Context, name string) error {
+	if err := nodes.Each(ctx, names, func(_ context.Context, name string) error {
 		if err := s.halt(name); err != nil {
 			return err
 		}
@@ -151,10 +153,10 @@ func (f *realFleet) Remove(ctx context.Context, names []string) error {
 	}); err != nil {
 		return err
 	}
-	return deregister(ctx, s.cluster.Client, names)
+	return nodes.Deregister(ctx, s.cluster.Client, names)
 }
 
-func (f *realFleet) Dial(ctx context.Context, address string) (net.Conn, error) {
+func (f *fleet) Dial(ctx context.Context, address string) (net.Conn, error) {
 	s := f.current()
 	if s == nil {
 		return nil, errNoSite
@@ -162,14 +164,14 @@ func (f *realFleet) Dial(ctx context.Context, address string) (net.Conn, error) 
 	return s.dial(ctx, address)
 }
 
-func (f *realFleet) PIDs() []int {
+func (f *fleet) PIDs() []int {
 	if s := f.current(); s != nil {
 		return s.pids()
 	}
 	return nil
 }
 
-func (f *realFleet) Stop() {
+func (f *fleet) Stop() {
 	if s := f.replace(nil); s != nil {
 		s.close()
 	}

@@ -1,4 +1,4 @@
-package nodes
+package real
 
 import (
 	"context"
@@ -8,9 +8,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/aksle-dev/aksle/internal/nodes"
 	"github.com/aksle-dev/aksle/internal/nodes/machine"
 	"github.com/aksle-dev/aksle/internal/nodes/network"
 	"github.com/aksle-dev/aksle/internal/nodes/policy"
+	"github.com/aksle-dev/aksle/internal/nodes/simulated"
+	"github.com/aksle-dev/aksle/internal/process"
 )
 
 // The folders of real nodes, within their cluster's.
@@ -20,11 +23,11 @@ const (
 	secretsFolder  = "run/nodes"
 )
 
-// Open implements Provider.
-func (r *Real) Open(dir string) Fleet { return &realFleet{provider: r, dir: dir} }
+// Open implements nodes.Provider.
+func (r *Provider) Open(dir string) nodes.Fleet { return &fleet{provider: r, dir: dir} }
 
-// Destroy implements Provider.
-func (*Real) Destroy(dir string) (err error) {
+// Destroy implements nodes.Provider.
+func (*Provider) Destroy(dir string) (err error) {
 	for _, name := range foldersIn(filepath.Join(dir, machinesFolder)) {
 		err = errors.Join(err, machine.Release(filepath.Join(dir, machinesFolder, name)))
 	}
@@ -32,7 +35,7 @@ func (*Real) Destroy(dir string) (err error) {
 }
 
 // Sweep removes what a killed server's nodes have left on the host. Dir holds a folder for each cluster, and none runs.
-func (r *Real) Sweep(dir string) (err error) {
+func (r *Provider) Sweep(dir string) (err error) {
 	for _, name := range foldersIn(dir) {
 		err = errors.Join(err, r.Destroy(filepath.Join(dir, name)))
 	}
@@ -49,8 +52,8 @@ func foldersIn(dir string) (names []string) {
 	return names
 }
 
-// CheckNetwork implements Provider.
-func (r *Real) CheckNetwork(wanted Network) error {
+// CheckNetwork implements nodes.Provider.
+func (r *Provider) CheckNetwork(wanted nodes.Network) error {
 	for _, prefix := range wanted.Ranges {
 		if !prefix.Addr().Is4() {
 			return fmt.Errorf("they have only IPv4, and %s is not", prefix)
@@ -59,23 +62,32 @@ func (r *Real) CheckNetwork(wanted Network) error {
 			return fmt.Errorf("%s holds %s, which is their gateway", prefix, network.GatewayAddress)
 		}
 	}
-	if !wanted.Policies || r.enforces.Load() {
-		return nil
+	if wanted.Policies && r.prepared.Load() && r.cannotEnforce != nil {
+		return fmt.Errorf("this kernel cannot enforce a network policy: %w", r.cannotEnforce)
 	}
-	namespace, err := network.NewNamespace()
-	if err == nil {
-		defer namespace.Close()
-		err = namespace.SetRules(policy.Cluster{}.Rules(""))
-	}
-	if err != nil {
-		return fmt.Errorf("this kernel cannot enforce a network policy: %w", err)
-	}
-	r.enforces.Store(true)
 	return nil
 }
 
+func tryPolicy() error {
+	namespace, err := network.NewNamespace()
+	if err != nil {
+		return err
+	}
+	defer namespace.Close()
+	return namespace.SetRules(policy.Cluster{}.Rules(""))
+}
+
+// Logs implements nodes.Provider. A node's log lies beside its disk, where no pod reaches.
+func (*Provider) Logs(dir string) (map[string]string, error) {
+	names := []string{simulated.Simulator}
+	for _, node := range foldersIn(filepath.Join(dir, machinesFolder)) {
+		names = append(names, filepath.Join(machinesFolder, node, machine.LogName))
+	}
+	return process.ReadLogs(dir, names...)
+}
+
 // LoadImages gives the images in a Docker or OCI archive to all nodes, present and future, and returns their names.
-func (r *Real) LoadImages(ctx context.Context, archive io.Reader) ([]string, error) {
+func (r *Provider) LoadImages(ctx context.Context, archive io.Reader) ([]string, error) {
 	r.loading.Lock()
 	defer r.loading.Unlock()
 	return r.images.Add(archive, func(path string) error {
@@ -83,7 +95,7 @@ func (r *Real) LoadImages(ctx context.Context, archive io.Reader) ([]string, err
 		for m := range r.machines.Range {
 			running = append(running, m.(*machine.Machine))
 		}
-		return each(ctx, running, func(ctx context.Context, m *machine.Machine) error {
+		return nodes.Each(ctx, running, func(ctx context.Context, m *machine.Machine) error {
 			err := m.Import(ctx, path)
 			if _, runs := r.machines.Load(m); !runs {
 				return nil // it was stopped meanwhile, and imports all archives if it boots again

@@ -1,4 +1,4 @@
-package nodes
+package real
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/aksle-dev/aksle/internal/nodes"
 	"github.com/aksle-dev/aksle/internal/nodes/machine"
 	"github.com/aksle-dev/aksle/internal/nodes/network"
 )
@@ -23,7 +24,7 @@ const proxyHealthPort = 10256
 
 // member is a node of a site. A Windows node has neither link nor machine.
 type member struct {
-	Node
+	nodes.Node
 	link    *network.Link
 	machine *machine.Machine
 	// rules are the network policy rules that it has.
@@ -31,7 +32,7 @@ type member struct {
 }
 
 // podRange returns the addresses of a node's pods, and the prefixes that are routed to it for them.
-func podRange(node Node) (pods machine.PodRange, routed []netip.Prefix) {
+func podRange(node nodes.Node) (pods machine.PodRange, routed []netip.Prefix) {
 	first := node.FirstPodIPs[0]
 	if len(node.PodCIDRs) > 0 {
 		prefix := netip.MustParsePrefix(node.PodCIDRs[0])
@@ -43,7 +44,7 @@ func podRange(node Node) (pods machine.PodRange, routed []netip.Prefix) {
 	}
 	pods = machine.PodRange{First: first, Gateway: node.InternalIP}
 	for i := range int(node.Capacity.Pods().Value()) {
-		pods.Last = addressAt(first, i)
+		pods.Last = nodes.AddressAt(first, i)
 		routed = append(routed, network.Single(pods.Last))
 	}
 	if pods.Subnet().Addr().IsUnspecified() { // the node's subnet is so far from its pods' that none holds both
@@ -53,7 +54,7 @@ func podRange(node Node) (pods machine.PodRange, routed []netip.Prefix) {
 }
 
 // boot starts a node, unless it runs.
-func (s *site) boot(node Node) (m *member, err error) {
+func (s *site) boot(node nodes.Node) (m *member, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() != nil {
@@ -75,7 +76,7 @@ func (s *site) boot(node Node) (m *member, err error) {
 }
 
 func (s *site) simulateWindows() error {
-	if _, simulator := s.windows.current(); simulator != nil {
+	if len(s.windows.PIDs()) > 0 {
 		return nil
 	}
 	return s.windows.Connect(s.ctx, s.cluster)
@@ -85,7 +86,7 @@ func (s *site) startMachine(m *member) (err error) {
 	version := strings.TrimPrefix(m.Info.KubeletVersion, "v")
 	kubelet, ok := s.provider.kubelets[version]
 	if !ok {
-		return StartError{fmt.Errorf("%s needs a kubelet %s: start the server with --kubelet", m.Name, version)}
+		return nodes.StartError{Cause: fmt.Errorf("%s needs a kubelet %s: start the server with --kubelet", m.Name, version)}
 	}
 	pods, routed := podRange(m.Node)
 	if m.link, err = s.gateway.Attach(m.InternalIP, routed); err != nil {
@@ -109,14 +110,15 @@ func (s *site) startMachine(m *member) (err error) {
 
 // awaitMachine returns once this boot's kubelet is ready, and kube-proxy has written its rules.
 func (s *site) awaitMachine(ctx context.Context, m *member) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, readyTimeout, StartError{fmt.Errorf("%s was not ready after %s; see %s", m.Name, readyTimeout, m.machine.Log())})
+	late := nodes.StartError{Cause: fmt.Errorf("%s was not ready after %s; see %s", m.Name, nodes.ReadyTimeout, m.machine.Log())}
+	ctx, cancel := context.WithTimeoutCause(ctx, nodes.ReadyTimeout, late)
 	defer cancel()
 	err := wait.PollUntilContextCancel(ctx, 40*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		if err := m.machine.Failure(); err != nil {
-			return false, StartError{fmt.Errorf("%w; see %s", err, m.machine.Log())}
+			return false, nodes.StartError{Cause: fmt.Errorf("%w; see %s", err, m.machine.Log())}
 		}
 		node, err := s.cluster.Client.CoreV1().Nodes().Get(ctx, m.Name, metav1.GetOptions{})
-		return err == nil && node.Status.NodeInfo.BootID == m.machine.BootID && IsReady(node) && s.proxyHasSynced(ctx, m), err
+		return err == nil && node.Status.NodeInfo.BootID == m.machine.BootID && nodes.IsReady(node) && s.proxyHasSynced(ctx, m), err
 	})
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)

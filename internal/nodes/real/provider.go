@@ -1,4 +1,4 @@
-package nodes
+package real
 
 import (
 	"context"
@@ -14,29 +14,30 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/nodes/images"
 	"github.com/aksle-dev/aksle/internal/nodes/machine"
+	"github.com/aksle-dev/aksle/internal/nodes/simulated"
 )
 
-// Real provides nodes whose pods run: each is a kubelet and a containerd in namespaces of their own.
-// Windows nodes are left to a Simulated.
-type Real struct {
-	simulated *Simulated
+// Provider provides nodes whose pods run: each is a kubelet and a containerd in namespaces of their own.
+// Windows nodes are left to simulated ones.
+type Provider struct {
+	simulated *simulated.Provider
 	images    images.Store
 	// kubelets are stock binaries by version. The linked one has the empty path.
 	kubelets map[string]string
 
 	prepared atomic.Bool
-	// enforces is set once the kernel has been seen to take a network policy's rules.
-	enforces atomic.Bool
+	// cannotEnforce says why the kernel does not take a network policy's rules. It is set before prepared.
+	cannotEnforce error
 	// loading is held while an archive is added.
 	loading sync.Mutex
 	// machines holds all that run, as keys.
 	machines sync.Map
 }
 
-// NewReal keeps images in imageDir, and offers the stock kubelets' versions beside the linked one.
+// New keeps images in imageDir, and offers the stock kubelets' versions beside the linked one.
 // Nodes need Prepare first.
-func NewReal(ctx context.Context, simulated *Simulated, imageDir string, stockKubelets []string) (*Real, error) {
-	r := &Real{simulated: simulated, images: images.Store{Dir: imageDir}, kubelets: map[string]string{machine.LinkedVersion(): ""}}
+func New(ctx context.Context, simulated *simulated.Provider, imageDir string, stockKubelets []string) (*Provider, error) {
+	r := &Provider{simulated: simulated, images: images.Store{Dir: imageDir}, kubelets: map[string]string{machine.LinkedVersion(): ""}}
 	for _, given := range stockKubelets {
 		path, err := filepath.Abs(given)
 		if err != nil {
@@ -56,11 +57,12 @@ func NewReal(ctx context.Context, simulated *Simulated, imageDir string, stockKu
 	return r, nil
 }
 
-// Prepare checks that the host can run real nodes, and makes the sandbox image.
-func (r *Real) Prepare() error {
+// Prepare checks that the host can run real nodes, tries a network policy on it, and makes the sandbox image.
+func (r *Provider) Prepare() error {
 	if err := Lacks(machine.Requirements()); err != nil {
 		return err
 	}
+	r.cannotEnforce = tryPolicy()
 	err := r.images.Prepare()
 	r.prepared.Store(err == nil)
 	return err
@@ -80,5 +82,5 @@ func Lacks(requirements []machine.Requirement) error {
 	return errors.New("this machine cannot run real nodes yet:" + text)
 }
 
-// Versions implements Provider. A kubelet cannot emulate another version.
-func (r *Real) Versions() []string { return slices.Sorted(maps.Keys(r.kubelets)) }
+// Versions implements nodes.Provider. A kubelet cannot emulate another version.
+func (r *Provider) Versions() []string { return slices.Sorted(maps.Keys(r.kubelets)) }

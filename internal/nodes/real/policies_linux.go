@@ -1,4 +1,4 @@
-package nodes
+package real
 
 import (
 	"errors"
@@ -30,10 +30,12 @@ func (s *site) enforcePolicies() {
 		default:
 		}
 	}
-	core := s.factory.Core().V1()
-	for _, informer := range []cache.SharedIndexInformer{core.Pods().Informer(), core.Namespaces().Informer(), s.factory.Networking().V1().NetworkPolicies().Informer()} {
+	core, policies := s.factory.Core().V1(), s.factory.Networking().V1().NetworkPolicies()
+	for _, informer := range []cache.SharedIndexInformer{core.Pods().Informer(), core.Namespaces().Informer(), policies.Informer()} {
 		// This fails only on an informer that has been stopped.
-		_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, object any) { notify(object) }})
+		_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+			AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, object any) { notify(object) },
+		})
 	}
 	go func() {
 		for {

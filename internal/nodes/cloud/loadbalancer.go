@@ -1,4 +1,5 @@
-package nodes
+// Package cloud does what Azure's controllers do for a cluster: it gives addresses and volumes.
+package cloud
 
 import (
 	"context"
@@ -12,11 +13,15 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	listers "k8s.io/client-go/listers/core/v1"
+
+	"github.com/aksle-dev/aksle/internal/nodes"
 )
 
-// serveLoadBalancers gives each LoadBalancer Service the address that assign returns.
-func serveLoadBalancers(ctx context.Context, client kubernetes.Interface, factory informers.SharedInformerFactory, assign func(*corev1.Service) (string, error)) {
-	control(ctx, factory.Core().V1().Services().Informer(), func(ctx context.Context, service *corev1.Service) error {
+// ServeLoadBalancers gives each LoadBalancer Service the address that assign returns.
+func ServeLoadBalancers(
+	ctx context.Context, client kubernetes.Interface, factory informers.SharedInformerFactory, assign func(*corev1.Service) (string, error),
+) {
+	nodes.Control(ctx, factory.Core().V1().Services().Informer(), func(ctx context.Context, service *corev1.Service) error {
 		if service.Spec.Type != corev1.ServiceTypeLoadBalancer || service.Spec.LoadBalancerClass != nil {
 			return nil
 		}
@@ -48,18 +53,21 @@ var (
 	internalRanges = []netip.Prefix{netip.MustParsePrefix("10.239.240.0/20")}
 )
 
-// standInAddresses hands out addresses for Services whose pods do not really run.
-type standInAddresses struct {
+// StandInAddresses hands out addresses for Services whose pods do not really run.
+type StandInAddresses struct {
 	services listers.ServiceLister
 	given    map[types.UID]string // ahead of the cache
 }
 
-func newStandInAddresses(services listers.ServiceLister) *standInAddresses {
-	return &standInAddresses{services: services, given: map[types.UID]string{}}
+// NewStandInAddresses avoids the addresses that Services have.
+func NewStandInAddresses(services listers.ServiceLister) *StandInAddresses {
+	return &StandInAddresses{services: services, given: map[types.UID]string{}}
 }
 
-func (s *standInAddresses) assign(service *corev1.Service) (string, error) {
-	for _, wish := range []string{service.Annotations["service.beta.kubernetes.io/azure-load-balancer-ipv4"], service.Spec.LoadBalancerIP, addressOf(service)} {
+// Assign returns the address that a Service asks for or has, or else a free one.
+func (s *StandInAddresses) Assign(service *corev1.Service) (string, error) {
+	annotated := service.Annotations["service.beta.kubernetes.io/azure-load-balancer-ipv4"]
+	for _, wish := range []string{annotated, service.Spec.LoadBalancerIP, addressOf(service)} {
 		if _, err := netip.ParseAddr(wish); err == nil {
 			return wish, nil
 		}

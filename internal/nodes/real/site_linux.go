@@ -1,4 +1,4 @@
-package nodes
+package real
 
 import (
 	"context"
@@ -24,6 +24,8 @@ import (
 	discoverylisters "k8s.io/client-go/listers/discovery/v1"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/nodes/cloud"
 	"github.com/aksle-dev/aksle/internal/nodes/clusterdns"
 	"github.com/aksle-dev/aksle/internal/nodes/machine"
 	"github.com/aksle-dev/aksle/internal/nodes/network"
@@ -40,10 +42,10 @@ var dnsLabels = map[string]string{"k8s-app": dnsService}
 // site is a cluster's real nodes with all that surrounds them: network, DNS, load balancers and volumes.
 // Apart from the nodes, it runs in the server.
 type site struct {
-	provider *Real
+	provider *Provider
 	dir      string
-	cluster  Cluster
-	network  Network
+	cluster  nodes.Cluster
+	network  nodes.Network
 
 	ctx      context.Context
 	cancel   context.CancelFunc
@@ -52,13 +54,13 @@ type site struct {
 	services corelisters.ServiceLister
 	slices   discoverylisters.EndpointSliceLister
 	balancer *balancer
-	windows  *simulatedFleet
+	windows  nodes.Fleet
 
 	mu      sync.Mutex
 	members map[string]*member
 }
 
-func openSite(ctx context.Context, provider *Real, dir string, cluster Cluster, wanted Network) (*site, error) {
+func openSite(ctx context.Context, provider *Provider, dir string, cluster nodes.Cluster, wanted nodes.Network) (*site, error) {
 	gateway, err := network.NewGateway()
 	if err != nil {
 		return nil, err
@@ -67,18 +69,19 @@ func openSite(ctx context.Context, provider *Real, dir string, cluster Cluster, 
 	s := &site{
 		provider: provider, dir: dir, cluster: cluster, network: wanted, gateway: gateway, factory: factory,
 		services: factory.Core().V1().Services().Lister(), slices: factory.Discovery().V1().EndpointSlices().Lister(),
-		windows: &simulatedFleet{provider: provider.simulated, dir: dir, nodesOnly: true}, members: map[string]*member{},
+		windows: provider.simulated.OpenBeside(dir), members: map[string]*member{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.balancer = serveBalancer(s)
-	serveVolumes(s.ctx, cluster.Client, factory, s.makeVolume, s.removeVolume)
+	cloud.ServeVolumes(s.ctx, cluster.Client, factory, s.makeVolume, s.removeVolume)
 	if wanted.Policies {
 		s.enforcePolicies()
 	}
 	factory.Start(s.ctx.Done())
 	if err = errors.Join(gateway.Reserve(wanted.Ranges...), s.serveAtGateway()); err == nil {
 		// A control plane that has just started makes its namespaces and address ranges in the background.
-		err = retry.OnError(wait.Backoff{Steps: 200, Duration: 50 * time.Millisecond}, func(error) bool { return ctx.Err() == nil }, func() error { return s.announce(ctx) })
+		patiently := wait.Backoff{Steps: 200, Duration: 50 * time.Millisecond}
+		err = retry.OnError(patiently, func(error) bool { return ctx.Err() == nil }, func() error { return s.announce(ctx) })
 	}
 	if err == nil {
 		factory.WaitForCacheSync(ctx.Done())
@@ -109,7 +112,8 @@ func (s *site) announce(ctx context.Context) error {
 	slice := func(namespace, name string) *discoveryapply.EndpointSliceApplyConfiguration {
 		return discoveryapply.EndpointSlice(name, namespace).WithAddressType(discoveryv1.AddressTypeIPv4).
 			WithLabels(map[string]string{discoveryv1.LabelServiceName: name, discoveryv1.LabelManagedBy: "aksle.dev"}).
-			WithEndpoints(discoveryapply.Endpoint().WithAddresses(network.GatewayAddress.String()).WithConditions(discoveryapply.EndpointConditions().WithReady(true)))
+			WithEndpoints(discoveryapply.Endpoint().WithAddresses(network.GatewayAddress.String()).
+				WithConditions(discoveryapply.EndpointConditions().WithReady(true)))
 	}
 	api := slice(metav1.NamespaceDefault, "kubernetes").WithPorts(discoveryapply.EndpointPort().WithName("https").WithPort(apiServerPort))
 	dns, spec := slice(metav1.NamespaceSystem, dnsService), corev1apply.ServiceSpec().WithClusterIP(s.network.DNS.String())
@@ -117,7 +121,8 @@ func (s *site) announce(ctx context.Context) error {
 		dns.WithPorts(discoveryapply.EndpointPort().WithName(port.Name).WithProtocol(port.Protocol).WithPort(dnsPort))
 		spec.WithPorts(corev1apply.ServicePort().WithName(port.Name).WithProtocol(port.Protocol).WithPort(dnsPort))
 	}
-	_, err := client.CoreV1().Services(metav1.NamespaceSystem).Apply(ctx, corev1apply.Service(dnsService, metav1.NamespaceSystem).WithLabels(dnsLabels).WithSpec(spec), options)
+	service := corev1apply.Service(dnsService, metav1.NamespaceSystem).WithLabels(dnsLabels).WithSpec(spec)
+	_, err := client.CoreV1().Services(metav1.NamespaceSystem).Apply(ctx, service, options)
 	for _, slice := range []*discoveryapply.EndpointSliceApplyConfiguration{api, dns} {
 		if err == nil {
 			_, err = client.DiscoveryV1().EndpointSlices(*slice.Namespace).Apply(ctx, slice, options)

@@ -1,4 +1,4 @@
-package nodes
+package simulator
 
 import (
 	"context"
@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
+
+	"github.com/aksle-dev/aksle/internal/nodes"
 )
 
 // The functions here make the statuses that kwok's stages write. JSON is also the YAML that kwok expects.
@@ -24,7 +26,7 @@ func readyNode() (string, error) {
 		{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientMemory"},
 		{Type: corev1.NodeDiskPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNoDiskPressure"},
 		{Type: corev1.NodePIDPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientPID"},
-		{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: simulatedNotice},
+		{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: nodes.SimulatedMessage},
 	}
 	for i := range conditions {
 		conditions[i].LastHeartbeatTime, conditions[i].LastTransitionTime = now, now
@@ -134,16 +136,9 @@ func (a *podAddresses) take(ctx context.Context, pod *corev1.Pod) (host string, 
 	}
 	book.holders[place] = pod.UID
 	for _, first := range book.first {
-		addresses = append(addresses, corev1.PodIP{IP: addressAt(first, place).String()})
+		addresses = append(addresses, corev1.PodIP{IP: nodes.AddressAt(first, place).String()})
 	}
 	return book.host, addresses, nil
-}
-
-func addressAt(address netip.Addr, offset int) netip.Addr {
-	for range offset {
-		address = address.Next()
-	}
-	return address
 }
 
 // audit makes a node's book from the pods that are there. The old book knows of addresses given but not yet shown.
@@ -152,15 +147,15 @@ func (a *podAddresses) audit(ctx context.Context, name string, old *addressBook)
 	if err != nil {
 		return nil, err
 	}
-	pods, err := podsOn(ctx, a.client, []string{name})
+	pods, err := nodes.PodsOn(ctx, a.client, []string{name})
 	if err != nil {
 		return nil, err
 	}
 	book := &addressBook{holders: make([]types.UID, min(node.Status.Capacity.Pods().Value(), 1<<10))}
-	for text := range strings.SplitSeq(node.Annotations[firstPodIPsAnnotation], ",") {
+	for text := range strings.SplitSeq(node.Annotations[nodes.FirstPodIPsAnnotation], ",") {
 		first, err := netip.ParseAddr(text)
 		if err != nil || len(node.Status.Addresses) == 0 {
-			return nil, fmt.Errorf("node %s lacks an address or the annotation %s", name, firstPodIPsAnnotation)
+			return nil, fmt.Errorf("node %s lacks an address or the annotation %s", name, nodes.FirstPodIPsAnnotation)
 		}
 		book.first, book.host = append(book.first, first), node.Status.Addresses[0].Address
 	}
@@ -168,7 +163,7 @@ func (a *podAddresses) audit(ctx context.Context, name string, old *addressBook)
 	for place := range book.holders {
 		for i := range pods {
 			promised := old != nil && place < len(old.holders) && old.holders[place] == pods[i].UID
-			if !finished(&pods[i]) && (promised || pods[i].Status.PodIP == address.String()) {
+			if !nodes.Finished(&pods[i]) && (promised || pods[i].Status.PodIP == address.String()) {
 				book.holders[place] = pods[i].UID
 			}
 		}

@@ -1,4 +1,5 @@
-package nodes
+// Package simulator is the child that plays kubelet and cloud for simulated nodes.
+package simulator
 
 import (
 	"context"
@@ -24,21 +25,21 @@ import (
 	"sigs.k8s.io/kwok/pkg/apis/internalversion"
 	kwokconfig "sigs.k8s.io/kwok/pkg/config"
 	"sigs.k8s.io/kwok/pkg/kwok/controllers"
-)
 
-// Simulator is the name under which the child that simulates a cluster's nodes is started.
-const Simulator = "aksle-simulator"
+	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/nodes/cloud"
+	"github.com/aksle-dev/aksle/internal/nodes/simulated"
+)
 
 const (
 	heartbeatInterval = 30 * time.Second
-	nodesOnlyArgument = "nodes-only"
 )
 
 //go:embed stages.yaml
 var stages string
 
-// RunSimulator plays kubelet and cloud for a cluster's simulated nodes until ctx ends. The first argument is a kubeconfig.
-func RunSimulator(ctx context.Context, args []string) error {
+// Run plays kubelet and cloud for a cluster's simulated nodes until ctx ends. The first argument is a kubeconfig.
+func Run(ctx context.Context, args []string) error {
 	config, err := clientcmd.BuildConfigFromFlags("", args[0])
 	if err != nil {
 		return err
@@ -49,16 +50,16 @@ func RunSimulator(ctx context.Context, args []string) error {
 		return err
 	}
 	factory := informers.NewSharedInformerFactory(client, 0)
-	nodes := factory.Core().V1().Nodes().Lister()
-	if !slices.Contains(args, nodesOnlyArgument) {
-		serveLoadBalancers(ctx, client, factory, newStandInAddresses(factory.Core().V1().Services().Lister()).assign)
-		serveVolumes(ctx, client, factory, simulatedVolume, func(string) error { return nil })
+	lister := factory.Core().V1().Nodes().Lister()
+	if !slices.Contains(args, simulated.NodesOnlyArgument) {
+		cloud.ServeLoadBalancers(ctx, client, factory, cloud.NewStandInAddresses(factory.Core().V1().Services().Lister()).Assign)
+		cloud.ServeVolumes(ctx, client, factory, cloud.SimulatedVolume, func(string) error { return nil })
 	}
 	factory.Start(ctx.Done())
 	if err := startKwok(ctx, client); err != nil {
 		return fmt.Errorf("start kwok: %w", err)
 	}
-	wait.UntilWithContext(ctx, func(ctx context.Context) { heartbeat(ctx, client, nodes) }, heartbeatInterval)
+	wait.UntilWithContext(ctx, func(ctx context.Context) { heartbeat(ctx, client, lister) }, heartbeatInterval)
 	return nil
 }
 
@@ -74,11 +75,11 @@ func startKwok(ctx context.Context, client kubernetes.Interface) error {
 	}
 	addresses := &podAddresses{client: client, byNode: map[string]*addressBook{}}
 	controller, err := controllers.NewController(controllers.Config{
-		Clock: clock.RealClock{}, TypedClient: client, ID: Simulator, LocalStages: byResource,
-		ManageNodesWithLabelSelector: SimulatedLabel + "=true",
+		Clock: clock.RealClock{}, TypedClient: client, ID: simulated.Simulator, LocalStages: byResource,
+		ManageNodesWithLabelSelector: nodes.SimulatedLabel + "=true",
 		// kwok's own leases stay off: until its cache shows one, it ignores the node's pods, for up to a renewal.
 		NodeLeaseDurationSeconds: 0,
-		PodPlayStageParallelism:  parallelRequests, NodePlayStageParallelism: parallelRequests, PodsOnNodeSyncParallelism: 4,
+		PodPlayStageParallelism:  16, NodePlayStageParallelism: 16, PodsOnNodeSyncParallelism: 4,
 		FuncMap: map[string]any{
 			"ReadyNode":    readyNode,
 			"RunningPod":   podTemplate(func(pod *corev1.Pod) error { return addresses.start(ctx, pod) }),
@@ -92,9 +93,9 @@ func startKwok(ctx context.Context, client kubernetes.Interface) error {
 }
 
 func heartbeat(ctx context.Context, client kubernetes.Interface, lister listers.NodeLister) {
-	nodes, _ := lister.List(labels.SelectorFromSet(labels.Set{SimulatedLabel: "true"})) // a cache cannot fail
+	all, _ := lister.List(labels.SelectorFromSet(labels.Set{nodes.SimulatedLabel: "true"})) // a cache cannot fail
 	leases := client.CoordinationV1().Leases(corev1.NamespaceNodeLease)
-	for _, node := range nodes {
+	for _, node := range all {
 		lease := &coordinationv1.Lease{
 			ObjectMeta: metav1.ObjectMeta{Name: node.Name, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}}},
 			Spec: coordinationv1.LeaseSpec{

@@ -1,4 +1,5 @@
-package nodes
+// Package fit tries out where pods would fit, for the autoscaler.
+package fit
 
 import (
 	"context"
@@ -14,6 +15,8 @@ import (
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
+
+	"github.com/aksle-dev/aksle/internal/nodes"
 )
 
 // Snapshot is a cluster's nodes and pods at one time, on which an autoscaler can try things out.
@@ -104,7 +107,7 @@ func place(pod *corev1.Pod, bins []*bin) bool {
 
 // TakeSnapshot reads a cluster.
 func TakeSnapshot(ctx context.Context, client kubernetes.Interface) (*Snapshot, error) {
-	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	all, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -116,26 +119,26 @@ func TakeSnapshot(ctx context.Context, client kubernetes.Interface) (*Snapshot, 
 	if err != nil {
 		return nil, err
 	}
-	return NewSnapshot(nodes.Items, pods.Items, budgets.Items), nil
+	return NewSnapshot(all.Items, pods.Items, budgets.Items), nil
 }
 
 // NewSnapshot places the pods on their nodes.
-func NewSnapshot(nodes []corev1.Node, pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) *Snapshot {
+func NewSnapshot(all []corev1.Node, pods []corev1.Pod, budgets []policyv1.PodDisruptionBudget) *Snapshot {
 	s := &Snapshot{bins: map[string]*bin{}, budgets: budgets}
-	for i := range nodes {
-		s.bins[nodes[i].Name] = &bin{node: &nodes[i], used: map[corev1.ResourceName]int64{}}
+	for i := range all {
+		s.bins[all[i].Name] = &bin{node: &all[i], used: map[corev1.ResourceName]int64{}}
 	}
 	daemons := map[string]*corev1.Pod{}
 	var unplaced []*corev1.Pod
 	for i := range pods {
 		switch pod := &pods[i]; {
-		case finished(pod):
+		case nodes.Finished(pod):
 		case s.bins[pod.Spec.NodeName] != nil:
 			s.bins[pod.Spec.NodeName].add(pod)
-			if !needsMoving(pod) {
+			if !nodes.NeedsMoving(pod) {
 				daemons[string(metav1.GetControllerOf(pod).UID)] = pod
 			}
-		case unschedulable(pod) && needsMoving(pod):
+		case unschedulable(pod) && nodes.NeedsMoving(pod):
 			unplaced = append(unplaced, pod)
 		}
 	}
@@ -209,7 +212,9 @@ func (b *bin) share(name corev1.ResourceName) float64 {
 }
 
 // Lacks reports whether a node has not arrived yet.
-func (s *Snapshot) Lacks(name string) bool { return s.bins[name] == nil || !IsReady(s.bins[name].node) }
+func (s *Snapshot) Lacks(name string) bool {
+	return s.bins[name] == nil || !nodes.IsReady(s.bins[name].node)
+}
 
 // EmptiestFirst orders those of the nodes that are there by their number of pods.
 func (s *Snapshot) EmptiestFirst(names []string) []string {
@@ -229,7 +234,7 @@ func (s *Snapshot) TryRemove(name string, rules Shrink) bool {
 		max(b.share(corev1.ResourceCPU), b.share(corev1.ResourceMemory)) >= rules.Utilization {
 		return false
 	}
-	moving := slices.DeleteFunc(slices.Clone(b.pods), func(pod *corev1.Pod) bool { return !needsMoving(pod) })
+	moving := slices.DeleteFunc(slices.Clone(b.pods), func(pod *corev1.Pod) bool { return !nodes.NeedsMoving(pod) })
 	var trial []*bin
 	if len(moving) > 0 {
 		for _, other := range s.binsExcept(name) {

@@ -1,4 +1,4 @@
-package nodes
+package cloud
 
 import (
 	"context"
@@ -11,26 +11,23 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
-)
 
-// The drivers whose claims are provisioned.
-const (
-	DiskDriver = "disk.csi.azure.com"
-	FileDriver = "file.csi.azure.com"
+	"github.com/aksle-dev/aksle/internal/nodes"
 )
 
 // volumeSource says what stands behind a new volume.
 type volumeSource func(driver, name string) (corev1.PersistentVolumeSource, error)
 
-func simulatedVolume(driver, name string) (corev1.PersistentVolumeSource, error) {
+// SimulatedVolume has nothing behind it.
+func SimulatedVolume(driver, name string) (corev1.PersistentVolumeSource, error) {
 	return corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: "simulated-" + name}}, nil
 }
 
-func isOurDriver(driver string) bool { return driver == DiskDriver || driver == FileDriver }
+func isOurDriver(driver string) bool { return driver == nodes.DiskDriver || driver == nodes.FileDriver }
 
-// serveVolumes does the work of Azure's CSI controllers: it makes, grows and deletes volumes.
-func serveVolumes(ctx context.Context, client kubernetes.Interface, factory informers.SharedInformerFactory, source volumeSource, discard func(name string) error) {
-	control(ctx, factory.Core().V1().PersistentVolumeClaims().Informer(), func(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+// ServeVolumes does the work of Azure's CSI controllers: it makes, grows and deletes volumes.
+func ServeVolumes(ctx context.Context, client kubernetes.Interface, factory informers.SharedInformerFactory, source volumeSource, discard func(name string) error) {
+	nodes.Control(ctx, factory.Core().V1().PersistentVolumeClaims().Informer(), func(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 		switch driver := claim.Annotations[volume.AnnStorageProvisioner]; {
 		case !isOurDriver(driver) || claim.DeletionTimestamp != nil:
 			return nil
@@ -40,7 +37,7 @@ func serveVolumes(ctx context.Context, client kubernetes.Interface, factory info
 			return grow(ctx, client, claim)
 		}
 	})
-	control(ctx, factory.Core().V1().PersistentVolumes().Informer(), func(ctx context.Context, pv *corev1.PersistentVolume) error {
+	nodes.Control(ctx, factory.Core().V1().PersistentVolumes().Informer(), func(ctx context.Context, pv *corev1.PersistentVolume) error {
 		if !isOurDriver(pv.Annotations[volume.AnnDynamicallyProvisioned]) || pv.Status.Phase != corev1.VolumeReleased ||
 			pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
 			return nil

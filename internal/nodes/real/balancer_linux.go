@@ -1,4 +1,4 @@
-package nodes
+package real
 
 import (
 	"context"
@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/ptr"
 
+	"github.com/aksle-dev/aksle/internal/nodes/cloud"
 	"github.com/aksle-dev/aksle/internal/nodes/network"
 )
 
@@ -48,8 +49,9 @@ type frontend struct {
 func serveBalancer(s *site) *balancer {
 	broadcaster := record.NewBroadcaster(record.WithContext(s.ctx))
 	broadcaster.StartRecordingToSink(&typedcore.EventSinkImpl{Interface: s.cluster.Client.CoreV1().Events("")})
-	b := &balancer{site: s, events: broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "service-controller"}), open: map[frontend]io.Closer{}}
-	serveLoadBalancers(s.ctx, s.cluster.Client, s.factory, b.assign)
+	events := broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "service-controller"})
+	b := &balancer{site: s, events: events, open: map[frontend]io.Closer{}}
+	cloud.ServeLoadBalancers(s.ctx, s.cluster.Client, s.factory, b.assign)
 	// This fails only on an informer that has been stopped.
 	_, _ = s.factory.Core().V1().Services().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
 		UpdateFunc: func(_, _ any) { b.closeUnwanted() }, DeleteFunc: func(any) { b.closeUnwanted() },
@@ -69,7 +71,8 @@ func frontendsOf(service *corev1.Service) (frontends []frontend) {
 		return nil
 	}
 	for _, port := range service.Spec.Ports {
-		frontends = append(frontends, frontend{service.Namespace, service.Name, port.Protocol, netip.AddrPortFrom(loopbackOf(service), uint16(port.Port))})
+		address := netip.AddrPortFrom(loopbackOf(service), uint16(port.Port))
+		frontends = append(frontends, frontend{service.Namespace, service.Name, port.Protocol, address})
 	}
 	return frontends
 }
@@ -168,7 +171,8 @@ func (s *site) dialService(ctx context.Context, service *corev1.Service, port *c
 }
 
 func (s *site) backends(service *corev1.Service, portName string) (backends []netip.AddrPort) {
-	all, _ := s.slices.EndpointSlices(service.Namespace).List(labels.SelectorFromSet(labels.Set{discoveryv1.LabelServiceName: service.Name})) // a cache cannot fail
+	own := labels.SelectorFromSet(labels.Set{discoveryv1.LabelServiceName: service.Name})
+	all, _ := s.slices.EndpointSlices(service.Namespace).List(own) // a cache cannot fail
 	for _, slice := range all {
 		i := slices.IndexFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool { return ptr.Deref(p.Name, "") == portName && p.Port != nil })
 		for _, endpoint := range slice.Endpoints {

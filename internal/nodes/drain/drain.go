@@ -1,4 +1,5 @@
-package nodes
+// Package drain empties nodes.
+package drain
 
 import (
 	"context"
@@ -12,19 +13,21 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/aksle-dev/aksle/internal/nodes"
 )
 
-// DrainError names a pod that was still on its node when the time was up.
-type DrainError struct {
+// Error names a pod that was still on its node when the time was up.
+type Error struct {
 	Node, Pod, Reason string
 }
 
-func (e *DrainError) Error() string {
+func (e *Error) Error() string {
 	return fmt.Sprintf("pod %s could not be evicted from node %s: %s", e.Pod, e.Node, e.Reason)
 }
 
-// Drain says how nodes are emptied.
-type Drain struct {
+// Options say how nodes are emptied.
+type Options struct {
 	Deadline time.Time
 	// Force deletes pods without regard to their disruption budgets.
 	Force bool
@@ -32,23 +35,23 @@ type Drain struct {
 
 // Cordon closes nodes to new pods, or opens them again.
 func Cordon(ctx context.Context, client kubernetes.Interface, names []string, closed bool) error {
-	return each(ctx, names, func(ctx context.Context, name string) error {
-		return updateNode(ctx, client, name, func(node *corev1.Node) { node.Spec.Unschedulable = closed })
+	return nodes.Each(ctx, names, func(ctx context.Context, name string) error {
+		return nodes.Update(ctx, client, name, func(node *corev1.Node) { node.Spec.Unschedulable = closed })
 	})
 }
 
 // Run cordons the nodes and evicts their pods. It is not kubectl's drain, which waits a second for each
 // node and five for each refusal, where simulated pods take milliseconds.
-func (d Drain) Run(ctx context.Context, client kubernetes.Interface, names []string) error {
+func (d Options) Run(ctx context.Context, client kubernetes.Interface, names []string) error {
 	if err := Cordon(ctx, client, names, true); err != nil {
 		return err
 	}
 	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
-		pods, err := podsOn(ctx, client, names)
+		pods, err := nodes.PodsOn(ctx, client, names)
 		if err != nil {
 			return err
 		}
-		if pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !needsMoving(&pod) }); len(pods) == 0 {
+		if pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !nodes.NeedsMoving(&pod) }); len(pods) == 0 {
 			return nil
 		}
 		if obstacle := d.evictAll(ctx, client, pods); time.Now().After(d.Deadline) && obstacle != nil {
@@ -62,14 +65,14 @@ func (d Drain) Run(ctx context.Context, client kubernetes.Interface, names []str
 	}
 }
 
-func (d Drain) evictAll(ctx context.Context, client kubernetes.Interface, pods []corev1.Pod) *DrainError {
+func (d Options) evictAll(ctx context.Context, client kubernetes.Interface, pods []corev1.Pod) *Error {
 	var mu sync.Mutex
-	var obstacle *DrainError
-	_ = each(ctx, pods, func(ctx context.Context, pod corev1.Pod) error {
+	var obstacle *Error
+	_ = nodes.Each(ctx, pods, func(ctx context.Context, pod corev1.Pod) error {
 		if reason := d.evict(ctx, client, &pod); reason != "" {
 			mu.Lock()
 			defer mu.Unlock()
-			obstacle = &DrainError{Node: pod.Spec.NodeName, Pod: pod.Namespace + "/" + pod.Name, Reason: reason}
+			obstacle = &Error{Node: pod.Spec.NodeName, Pod: pod.Namespace + "/" + pod.Name, Reason: reason}
 		}
 		return nil
 	})
@@ -77,7 +80,7 @@ func (d Drain) evictAll(ctx context.Context, client kubernetes.Interface, pods [
 }
 
 // evict returns what keeps the pod from going, if anything does.
-func (d Drain) evict(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod) string {
+func (d Options) evict(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod) string {
 	var err error
 	switch {
 	case pod.DeletionTimestamp != nil:
@@ -92,18 +95,8 @@ func (d Drain) evict(ctx context.Context, client kubernetes.Interface, pod *core
 	if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
 		return "a PodDisruptionBudget blocks it: " + cause.Message
 	}
-	if ignoreNotFound(err) != nil {
+	if nodes.IgnoreNotFound(err) != nil {
 		return err.Error()
 	}
 	return ""
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-// needsMoving is false for pods that simply go with their node.
-func needsMoving(pod *corev1.Pod) bool {
-	owner := metav1.GetControllerOf(pod)
-	return !finished(pod) && (owner == nil || owner.Kind != "DaemonSet" && owner.Kind != "Node")
 }
