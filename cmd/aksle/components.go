@@ -16,8 +16,8 @@ import (
 	scheduler "k8s.io/kubernetes/cmd/kube-scheduler/app"
 
 	"github.com/aksle-dev/aksle/internal/controlplane"
-	"github.com/aksle-dev/aksle/internal/flux/release"
-	"github.com/aksle-dev/aksle/internal/flux/render"
+	"github.com/aksle-dev/aksle/internal/helm"
+	"github.com/aksle-dev/aksle/internal/kustomize"
 	"github.com/aksle-dev/aksle/internal/nodes/simulated"
 	"github.com/aksle-dev/aksle/internal/nodes/simulator"
 )
@@ -28,9 +28,9 @@ var components = map[string]func() int{
 	controlplane.ControllerManager: kubernetesComponent(gated(controllermanager.NewControllerManagerCommand)),
 	controlplane.Scheduler:         kubernetesComponent(gated(func() *cobra.Command { return scheduler.NewSchedulerCommand() })),
 	simulated.Simulator:            func() int { return exitStatus(simulator.Run(context.Background(), os.Args[1:])) },
-	render.Job.Name:                render.Job.Main,
-	release.Job.Name:               release.Job.Main,
-	release.DefinitionsJob.Name:    release.DefinitionsJob.Main,
+	kustomize.Job.Name:             kustomize.Job.Main,
+	helm.Job.Name:                  helm.Job.Main,
+	helm.DefinitionsJob.Name:       helm.DefinitionsJob.Main,
 }
 
 func exitStatus(err error) int {

@@ -96,7 +96,9 @@ func (a *Agent) report() (tunnel.Report, error) {
 func (a *Agent) dial(ctx context.Context, report tunnel.Report) (*websocket.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, tunnel.HandshakeTimeout)
 	defer cancel()
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: a.Roots}}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: a.Roots},
+	}
 	defer transport.CloseIdleConnections()
 	socket, _, err := websocket.Dial(ctx, a.Endpoint+tunnel.AgentPath, &websocket.DialOptions{
 		Subprotocols: []string{tunnel.Protocol},

@@ -25,7 +25,8 @@ var (
 		{name: "kind", provider: "kind"},
 	}
 	infrastructures = []mark{
-		{name: "azure", provider: "azure"}, {name: "aws", provider: "aws"}, {name: "gcp", provider: "gce"}, {name: "vsphere", provider: "vsphere"},
+		{name: "azure", provider: "azure"}, {name: "aws", provider: "aws"}, {name: "gcp", provider: "gce"},
+		{name: "vsphere", provider: "vsphere"},
 	}
 )
 

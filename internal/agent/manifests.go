@@ -24,7 +24,8 @@ func (a *Agent) Manifests(image string, ca []byte, gitOps bool) ([]byte, error) 
 		return nil, err
 	}
 	files := map[string][]byte{"agent.key": key}
-	args := []string{"agent", "--endpoint=" + a.Endpoint, "--cluster-id=" + string(a.ID), "--key=/etc/aksle/agent.key", "--gitops=" + strconv.FormatBool(gitOps)}
+	args := []string{"agent", "--endpoint=" + a.Endpoint, "--cluster-id=" + string(a.ID), "--key=/etc/aksle/agent.key",
+		"--gitops=" + strconv.FormatBool(gitOps)}
 	if len(ca) > 0 {
 		files["ca.pem"], args = ca, append(args, "--ca=/etc/aksle/ca.pem")
 	}

@@ -40,7 +40,8 @@ func newHandlers(config *rest.Config, gitOps bool) (map[tunnel.Channel]http.Hand
 			tunnel.Refuse(w, http.StatusForbidden, "the cluster's agent runs with --gitops=false")
 		}
 	}
-	return map[tunnel.Channel]http.Handler{tunnel.Callers: http.HandlerFunc(g.serveCaller), tunnel.Management: http.HandlerFunc(management)}, nil
+	return map[tunnel.Channel]http.Handler{tunnel.Callers: http.HandlerFunc(g.serveCaller),
+		tunnel.Management: http.HandlerFunc(management)}, nil
 }
 
 // serveCaller has two ways on, and neither acts as the agent.

@@ -17,7 +17,8 @@ import (
 // The server checks most of this first. The agent must hold to it alone.
 func TestWhoseRightsReachTheCluster(t *testing.T) {
 	echo := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = fmt.Fprintf(w, "%s at %s as %q %q", r.Header.Get("Authorization"), r.URL.Path, r.Header["Impersonate-User"], r.Header["Impersonate-Group"])
+		_, _ = fmt.Fprintf(w, "%s at %s as %q %q", r.Header.Get("Authorization"), r.URL.Path, r.Header["Impersonate-User"],
+			r.Header["Impersonate-Group"])
 	})
 	secure, plain := httptest.NewTLSServer(echo), httptest.NewServer(echo)
 	defer secure.Close()
@@ -35,16 +36,21 @@ func TestWhoseRightsReachTheCluster(t *testing.T) {
 		{"nobody", secure.URL, false, tunnel.Callers, nil, "no bearer token"},
 		{"an empty token", secure.URL, false, tunnel.Callers, []string{"Authorization", "Bearer  "}, "no bearer token"},
 		{"only a group", secure.URL, false, tunnel.Callers, []string{tunnel.GroupHeader, "g"}, "no bearer token"},
-		{"a token", secure.URL, false, tunnel.Callers, []string{"Authorization", "Bearer theirs", "Impersonate-User", "root"}, `Bearer theirs at /base/api as [] []`},
+		{"a token", secure.URL, false, tunnel.Callers, []string{"Authorization", "Bearer theirs", "Impersonate-User", "root"},
+			`Bearer theirs at /base/api as [] []`},
 		{"a token, without TLS", plain.URL, false, tunnel.Callers, []string{"Authorization", "Bearer theirs"}, "without TLS"},
-		{"a user", secure.URL, false, tunnel.Callers, []string{tunnel.UserHeader, "u", "Impersonate-Group", "root"}, `Bearer agent at /base/api as ["u"] []`},
+		{"a user", secure.URL, false, tunnel.Callers, []string{tunnel.UserHeader, "u", "Impersonate-Group", "root"},
+			`Bearer agent at /base/api as ["u"] []`},
 		{"a reserved user", secure.URL, false, tunnel.Callers, []string{tunnel.UserHeader, "system:admin"}, "impersonates no user"},
-		{"a reserved group", secure.URL, false, tunnel.Callers, []string{tunnel.UserHeader, "u", tunnel.GroupHeader, "system:masters"}, "impersonates no user"},
+		{"a reserved group", secure.URL, false, tunnel.Callers, []string{tunnel.UserHeader, "u", tunnel.GroupHeader, "system:masters"},
+			"impersonates no user"},
 		{"the server", secure.URL, false, tunnel.Management, nil, `Bearer agent at /base/api as [] []`},
-		{"the server, confined", secure.URL, false, tunnel.Management, []string{"Impersonate-User", "applier"}, `Bearer agent at /base/api as ["applier"] []`},
+		{"the server, confined", secure.URL, false, tunnel.Management, []string{"Impersonate-User", "applier"},
+			`Bearer agent at /base/api as ["applier"] []`},
 		{"the server, without GitOps", secure.URL, true, tunnel.Management, nil, "--gitops=false"},
 	} {
-		handlers, err := newHandlers(&rest.Config{Host: c.host + "/base", BearerToken: "agent", TLSClientConfig: rest.TLSClientConfig{CAData: ca}}, !c.noGitOps)
+		handlers, err := newHandlers(&rest.Config{Host: c.host + "/base", BearerToken: "agent",
+			TLSClientConfig: rest.TLSClientConfig{CAData: ca}}, !c.noGitOps)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -32,7 +32,8 @@ func (a *clusterAccess) watch(cmd *cobra.Command) (*agent.Cluster, error) {
 	setUpLogging(slog.LevelInfo)
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = a.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: a.context}).ClientConfig()
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules,
+		&clientcmd.ConfigOverrides{CurrentContext: a.context}).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("there is no cluster to connect: name a kubeconfig that has a current context with --kubeconfig")
 	}
@@ -77,7 +78,8 @@ func newAgent(endpoint, caFile string, id arm.ID, keyFile string) (a *agent.Agen
 		return nil, err
 	}
 	if !id.Names(arc.ClusterType) {
-		return nil, fmt.Errorf("the cluster id %q is not of the form /subscriptions/ID/resourceGroups/GROUP/providers/%s/NAME", id, arc.ClusterType)
+		return nil, fmt.Errorf("the cluster id %q is not of the form /subscriptions/ID/resourceGroups/GROUP/providers/%s/NAME",
+			id, arc.ClusterType)
 	}
 	if a.Key, err = parseFile("key", keyFile, agent.ParseKey); err != nil {
 		return nil, err

@@ -31,7 +31,8 @@ type connectOptions struct {
 func connectCommand() *cobra.Command {
 	var o connectOptions
 	cmd := &cobra.Command{
-		Use: "connect", Short: "Connect any Kubernetes cluster through Arc: make a key, register the cluster, and run its agent", Args: cobra.NoArgs,
+		Use: "connect", Short: "Connect any Kubernetes cluster through Arc: make a key, register the cluster, and run its agent",
+		Args:    cobra.NoArgs,
 		Example: "  aksle connect -g edge -n shop --kubeconfig shop.yaml",
 		RunE:    withClient(func(cmd *cobra.Command, c *client.Client, _ []string) error { return o.connect(cmd, c) }),
 	}

@@ -7,11 +7,14 @@ import (
 	"reflect"
 	"strings"
 
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/aksle-dev/aksle/internal/kube"
 )
 
 const (
@@ -26,7 +29,7 @@ func isOurs(definition *apiextensionsv1.CustomResourceDefinition) bool {
 
 // InstallDefinitions makes the cluster serve Flux's kinds. It leaves alone
 // definitions that someone else installed.
-func (c *Cluster) InstallDefinitions(ctx context.Context) error {
+func InstallDefinitions(ctx context.Context, c *kube.Cluster) error {
 	var definitions []*unstructured.Unstructured
 	for _, k := range kinds() {
 		definition := k.definition()
@@ -44,26 +47,7 @@ func (c *Cluster) InstallDefinitions(ctx context.Context) error {
 		}
 		definitions = append(definitions, applied)
 	}
-	return c.awaitServed(ctx, definitions)
-}
-
-// Put makes an object as given, by server-side apply, and returns the result.
-func (c *Cluster) Put(ctx context.Context, object client.Object) (*unstructured.Unstructured, error) {
-	gvk, err := c.GroupVersionKindFor(object)
-	if err != nil {
-		return nil, err
-	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	if err != nil {
-		return nil, err
-	}
-	delete(fields, "status")
-	applied := &unstructured.Unstructured{Object: fields}
-	applied.SetGroupVersionKind(gvk)
-	if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied), client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
-		return nil, fmt.Errorf("apply %s %s: %w", gvk.Kind, object.GetName(), err)
-	}
-	return applied, nil
+	return c.AwaitServed(ctx, definitions)
 }
 
 // definition derives a kind's resource definition from its Go type.
@@ -80,7 +64,9 @@ func (k *kind) definition() *apiextensionsv1.CustomResourceDefinition {
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: k.version.Group,
 			Scope: apiextensionsv1.NamespaceScoped,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: k.name, Plural: k.plural, ShortNames: strings.Fields(k.short), Categories: []string{"fluxcd"}},
+			Names: apiextensionsv1.CustomResourceDefinitionNames{
+				Kind: k.name, Plural: k.plural, ShortNames: strings.Fields(k.short), Categories: []string{"fluxcd"},
+			},
 			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
 				Name: k.version.Version, Served: true, Storage: true,
 				Subresources: &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}},
@@ -116,9 +102,12 @@ func schemaOf(t reflect.Type, strict bool) apiextensionsv1.JSONSchemaProps {
 	case reflect.Bool:
 		return apiextensionsv1.JSONSchemaProps{Type: "boolean"}
 	case reflect.Slice:
-		return apiextensionsv1.JSONSchemaProps{Type: "array", Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: new(schemaOf(t.Elem(), strict))}}
+		return apiextensionsv1.JSONSchemaProps{
+			Type: "array", Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: new(schemaOf(t.Elem(), strict))},
+		}
 	case reflect.Map:
-		return apiextensionsv1.JSONSchemaProps{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: new(schemaOf(t.Elem(), strict))}}
+		return apiextensionsv1.JSONSchemaProps{Type: "object",
+			AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: new(schemaOf(t.Elem(), strict))}}
 	case reflect.Struct:
 		return schemaOfStruct(t, strict)
 	}
@@ -141,4 +130,18 @@ func schemaOfStruct(t reflect.Type, strict bool) apiextensionsv1.JSONSchemaProps
 		}
 	}
 	return schema
+}
+
+// RunsFlux reports whether Flux's own controllers have run in the cluster. The
+// lease tells, where a Deployment would not: on simulated nodes that runs nothing.
+func RunsFlux(ctx context.Context, c *kube.Cluster) (bool, error) {
+	var leases coordinationv1.LeaseList
+	err := c.List(ctx, &leases, client.MatchingFields{"metadata.name": "kustomize-controller-leader-election"})
+	if err != nil || len(leases.Items) == 0 {
+		return false, err
+	}
+	// A tenant can make a lease, but not the definitions that Flux comes with.
+	var definition apiextensionsv1.CustomResourceDefinition
+	err = c.Get(ctx, client.ObjectKey{Name: "kustomizations." + kustomizev1.GroupVersion.Group}, &definition)
+	return err == nil && !isOurs(&definition), client.IgnoreNotFound(err)
 }

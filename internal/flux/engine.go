@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
@@ -38,7 +39,7 @@ type Options struct {
 // Engine stands in for Flux's source, kustomize and helm controllers. Each
 // object has a goroutine of its own, so a slow one delays no other.
 type Engine struct {
-	cluster   *Cluster
+	cluster   *kube.Cluster
 	options   Options
 	informers map[*kind]cache.SharedIndexInformer
 	// passive is set while the cluster runs Flux itself.
@@ -71,7 +72,7 @@ type key struct{ kind, namespace, name string }
 func (k key) String() string { return k.kind + " " + k.namespace + "/" + k.name }
 
 // NewEngine prepares an engine. The cluster needs InstallDefinitions first.
-func NewEngine(cluster *Cluster, options Options) (*Engine, error) {
+func NewEngine(cluster *kube.Cluster, options Options) (*Engine, error) {
 	if options.Confined == nil {
 		options.Confined = func(string) bool { return true }
 	}
@@ -81,7 +82,7 @@ func NewEngine(cluster *Cluster, options Options) (*Engine, error) {
 	if options.Log == nil {
 		options.Log = slog.New(slog.DiscardHandler)
 	}
-	client, err := dynamic.NewForConfig(cluster.config)
+	client, err := dynamic.NewForConfig(cluster.Config())
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +138,7 @@ func (e *Engine) Run(ctx context.Context) {
 // yieldToFlux makes the engine passive while the cluster has Flux of its own.
 // It reports whether it could tell.
 func (e *Engine) yieldToFlux(ctx context.Context) bool {
-	native, err := e.cluster.RunsFlux(ctx)
+	native, err := RunsFlux(ctx, e.cluster)
 	if err != nil {
 		e.options.Log.Debug("look for Flux in the cluster", "error", err)
 		return false

@@ -12,7 +12,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"sigs.k8s.io/yaml"
 
-	"github.com/aksle-dev/aksle/internal/flux/release"
+	"github.com/aksle-dev/aksle/internal/helm"
 	"github.com/aksle-dev/aksle/internal/plaintext"
 	"github.com/aksle-dev/aksle/internal/source"
 )
@@ -33,7 +33,7 @@ func reconcileHelmChart(ctx context.Context, p *pass, chart *sourcev1.HelmChart)
 		if err != nil || artifact == known {
 			return artifact, err
 		}
-		metadata, err := release.Metadata(artifact.Files)
+		metadata, err := helm.Metadata(artifact.Files)
 		if err != nil {
 			return nil, fmt.Errorf("chart %s: %w", spec.Chart, err)
 		}
@@ -84,7 +84,7 @@ func (p *pass) chartOfFolder(ctx context.Context, spec sourcev1.HelmChartSpec) f
 		if err != nil {
 			return nil, err
 		}
-		metadata, err := release.Metadata(files)
+		metadata, err := helm.Metadata(files)
 		if err != nil {
 			return nil, fmt.Errorf("chart %s: %w", spec.Chart, err)
 		}
@@ -110,7 +110,7 @@ func (p *pass) chartFiles(from source.Tree, name string) (source.Tree, error) {
 	}
 	archive, packaged := from[name]
 	if !packaged {
-		return release.Package(from.Sub(name))
+		return helm.Package(from.Sub(name))
 	}
 	unpacked, err := p.engine.options.Fetcher.ChartArchive(archive, "")
 	if err != nil {

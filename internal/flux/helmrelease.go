@@ -14,15 +14,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/aksle-dev/aksle/internal/flux/release"
+	"github.com/aksle-dev/aksle/internal/helm"
+	"github.com/aksle-dev/aksle/internal/kube"
 )
 
 // helmPass is a pass over a HelmRelease.
 type helmPass struct {
 	*pass
 	hr      *helmv2.HelmRelease
-	actor   *Cluster
-	release release.Release
+	actor   *kube.Cluster
+	release helm.Release
 }
 
 func (p *pass) helm(hr *helmv2.HelmRelease) (*helmPass, error) {
@@ -30,8 +31,8 @@ func (p *pass) helm(hr *helmv2.HelmRelease) (*helmPass, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &helmPass{pass: p, hr: hr, actor: actor, release: release.Release{
-		Config: actor.config, Name: release.ShortName(hr.GetReleaseName()),
+	return &helmPass{pass: p, hr: hr, actor: actor, release: helm.Release{
+		Config: actor.Config(), Name: helm.ShortName(hr.GetReleaseName()),
 		Namespace: hr.GetReleaseNamespace(), StorageNamespace: hr.GetStorageNamespace(),
 	}}, nil
 }
@@ -67,7 +68,7 @@ func (h *helmPass) reconcile(ctx context.Context) error {
 	if err := h.checkDependencies(ctx, hr.Spec.DependsOn, func(object) bool { return true }); err != nil {
 		return err
 	}
-	metadata, err := release.Metadata(desired.Chart)
+	metadata, err := helm.Metadata(desired.Chart)
 	if err != nil {
 		return because(helmv2.ArtifactFailedReason, err)
 	}
@@ -75,7 +76,8 @@ func (h *helmPass) reconcile(ctx context.Context) error {
 		return err
 	}
 	forced, reset := helmv2.ShouldHandleForceRequest(hr), helmv2.ShouldHandleResetRequest(hr)
-	if digest := desired.Digest(); forced || reset || status.LastAttemptedConfigDigest != digest || status.LastAttemptedGeneration != hr.Generation {
+	if digest := desired.Digest(); forced || reset || status.LastAttemptedConfigDigest != digest ||
+		status.LastAttemptedGeneration != hr.Generation {
 		status.ClearFailures()
 		status.LastAttemptedConfigDigest, status.LastAttemptedGeneration, status.LastAttemptedRevision = digest, hr.Generation, metadata.Version
 	}
@@ -87,14 +89,15 @@ func (h *helmPass) reconcile(ctx context.Context) error {
 		return h.confirm(ctx, history[0])
 	}
 	released := apimeta.FindStatusCondition(status.Conditions, helmv2.ReleasedCondition)
-	if remediation := hr.GetActiveRemediation(); released != nil && remediation != nil && hr.GetActiveRetry(false) == nil && remediation.RetriesExhausted(hr) {
+	if remediation := hr.GetActiveRemediation(); released != nil && remediation != nil && hr.GetActiveRetry(false) == nil &&
+		remediation.RetriesExhausted(hr) {
 		return because(released.Reason, errors.New(released.Message))
 	}
-	return h.attempt(ctx, desired, release.Installed(history))
+	return h.attempt(ctx, desired, helm.Installed(history))
 }
 
 // attempt installs or upgrades once, and remediates a failure.
-func (h *helmPass) attempt(ctx context.Context, desired release.Desired, installed bool) error {
+func (h *helmPass) attempt(ctx context.Context, desired helm.Desired, installed bool) error {
 	hr := h.hr
 	action, options, crds, failed := helmv2.ReleaseActionInstall, installOptions(hr), installCRDs(hr), helmv2.InstallFailedReason
 	if installed {
@@ -108,7 +111,7 @@ func (h *helmPass) attempt(ctx context.Context, desired release.Desired, install
 	}
 	h.clearCondition(helmv2.RemediatedCondition)
 	err := h.run(options, func(ctx context.Context) error {
-		if err := h.actor.applyChartCRDs(ctx, desired.Chart, crds); err != nil {
+		if err := applyChartCRDs(ctx, h.actor, desired.Chart, crds); err != nil {
 			return err
 		}
 		return h.release.Apply(ctx, desired, options)
@@ -153,13 +156,13 @@ func (h *helmPass) remediate(ctx context.Context) {
 }
 
 // run gives a Helm action its own timeout and some grace, so that Helm can say what it waited for.
-func (h *helmPass) run(options release.Options, action func(context.Context) error) error {
+func (h *helmPass) run(options helm.Options, action func(context.Context) error) error {
 	leave, err := h.engine.helmSlots.take(h.current)
 	if err != nil {
 		return errNotYet
 	}
 	defer leave()
-	ctx, cancel := context.WithTimeout(h.current, options.Timeout+release.Grace)
+	ctx, cancel := context.WithTimeout(h.current, options.Timeout+helm.Grace)
 	defer cancel()
 	err = action(ctx)
 	if err != nil && h.current.Err() != nil {
@@ -169,7 +172,7 @@ func (h *helmPass) run(options release.Options, action func(context.Context) err
 }
 
 // confirm reports a release that is as desired, once any drift is dealt with.
-func (h *helmPass) confirm(ctx context.Context, revision *release.Revision) error {
+func (h *helmPass) confirm(ctx context.Context, revision *helm.Revision) error {
 	if err := h.correctDrift(ctx, revision); err != nil {
 		return err
 	}
@@ -186,7 +189,7 @@ func (h *helmPass) confirm(ctx context.Context, revision *release.Revision) erro
 }
 
 // recordHistory copies Helm's own history into the status.
-func (h *helmPass) recordHistory(ctx context.Context) ([]*release.Revision, error) {
+func (h *helmPass) recordHistory(ctx context.Context) ([]*helm.Revision, error) {
 	history, err := h.release.History(ctx)
 	if err != nil {
 		return nil, err
@@ -204,7 +207,7 @@ func (h *helmPass) recordHistory(ctx context.Context) ([]*release.Revision, erro
 }
 
 // recorded is the release that the status speaks of, which the spec may no longer name.
-func (h *helmPass) recorded() release.Release {
+func (h *helmPass) recorded() helm.Release {
 	recorded := h.release
 	recorded.StorageNamespace = cmp.Or(h.hr.Status.StorageNamespace, recorded.StorageNamespace)
 	if latest := h.hr.Status.History.Latest(); latest != nil {

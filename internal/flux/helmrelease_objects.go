@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
 	"github.com/fluxcd/pkg/ssa"
 	"github.com/fluxcd/pkg/ssa/jsondiff"
 	"github.com/fluxcd/pkg/ssa/normalize"
@@ -14,16 +15,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/aksle-dev/aksle/internal/flux/release"
+	"github.com/aksle-dev/aksle/internal/helm"
+	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // applyChartCRDs installs a chart's definitions, which Helm itself never upgrades.
-func (c *Cluster) applyChartCRDs(ctx context.Context, chart source.Tree, policy helmv2.CRDsPolicy) error {
+func applyChartCRDs(ctx context.Context, c *kube.Cluster, chart source.Tree, policy helmv2.CRDsPolicy) error {
 	if policy != helmv2.Create && policy != helmv2.CreateReplace {
 		return nil
 	}
-	definitions, err := release.CRDs(ctx, chart)
+	definitions, err := helm.CRDs(ctx, chart)
 	if err != nil {
 		return err
 	}
@@ -37,11 +39,11 @@ func (c *Cluster) applyChartCRDs(ctx context.Context, chart source.Tree, policy 
 			return fmt.Errorf("install definition %s: %w", definition.GetName(), err)
 		}
 	}
-	return c.awaitServed(ctx, definitions)
+	return c.AwaitServed(ctx, definitions)
 }
 
 // correctDrift compares the cluster with a release's manifest, if the spec asks for that.
-func (h *helmPass) correctDrift(ctx context.Context, revision *release.Revision) error {
+func (h *helmPass) correctDrift(ctx context.Context, revision *helm.Revision) error {
 	detection := h.hr.GetDriftDetection()
 	if !detection.MustDetectChanges() {
 		h.clearCondition(helmv2.DriftedCondition)
@@ -51,7 +53,7 @@ func (h *helmPass) correctDrift(ctx context.Context, revision *release.Revision)
 	if err != nil {
 		return err
 	}
-	h.actor.settleNamespaces(objects, revision.Namespace)
+	h.actor.SettleNamespaces(objects, revision.Namespace)
 	ssautils.SetCommonMetadata(objects, map[string]string{managedByLabel: "Helm"},
 		map[string]string{"meta.helm.sh/release-name": revision.Name, "meta.helm.sh/release-namespace": revision.Namespace})
 	if err := normalize.UnstructuredList(objects); err != nil {
@@ -65,15 +67,26 @@ func (h *helmPass) correctDrift(ctx context.Context, revision *release.Revision)
 	if warnOnly {
 		corrector.Client = client.NewDryRunClient(corrector.Client)
 	}
-	changes, _, err := corrector.applyAll(ctx, objects, release.FieldManager, options)
+	changes, _, err := corrector.ApplyAll(ctx, objects, helm.FieldManager, options)
 	if err != nil {
 		return fmt.Errorf("correct drift: %w", err)
 	}
 	byAction := changes.ToGroupedMap()
 	if drifted := append(byAction[ssa.CreatedAction], byAction[ssa.ConfiguredAction]...); warnOnly && len(drifted) > 0 {
-		h.setCondition(helmv2.DriftedCondition, metav1.ConditionTrue, helmv2.DriftDetectedReason, "These differ from the release: "+strings.Join(drifted, ", "))
+		h.setCondition(helmv2.DriftedCondition, metav1.ConditionTrue, helmv2.DriftDetectedReason,
+			"These differ from the release: "+strings.Join(drifted, ", "))
 	} else {
 		h.setCondition(helmv2.DriftedCondition, metav1.ConditionFalse, helmv2.NoDriftDetectedReason, "The cluster matches the release")
 	}
 	return nil
+}
+
+func selectorOf(target *fluxkustomize.Selector) *jsondiff.Selector {
+	if target == nil {
+		return nil
+	}
+	return &jsondiff.Selector{
+		Group: target.Group, Version: target.Version, Kind: target.Kind, Name: target.Name, Namespace: target.Namespace,
+		AnnotationSelector: target.AnnotationSelector, LabelSelector: target.LabelSelector,
+	}
 }

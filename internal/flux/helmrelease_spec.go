@@ -15,25 +15,25 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/aksle-dev/aksle/internal/flux/release"
-	"github.com/aksle-dev/aksle/internal/flux/render"
+	"github.com/aksle-dev/aksle/internal/helm"
+	"github.com/aksle-dev/aksle/internal/kustomize"
 	"github.com/aksle-dev/aksle/internal/plaintext"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // desired gathers the chart, values and changes that a HelmRelease asks for.
-func (h *helmPass) desired(ctx context.Context) (release.Desired, error) {
+func (h *helmPass) desired(ctx context.Context) (helm.Desired, error) {
 	chart, err := h.chart(ctx)
 	if err != nil {
-		return release.Desired{}, because(helmv2.ArtifactFailedReason, err)
+		return helm.Desired{}, because(helmv2.ArtifactFailedReason, err)
 	}
-	desired := release.Desired{Chart: chart.Files.ChartRoot()}
+	desired := helm.Desired{Chart: chart.Files.ChartRoot()}
 	if desired.Values, err = h.values(ctx); err != nil {
 		return desired, because("ValuesError", err)
 	}
 	for _, renderer := range h.hr.Spec.PostRenderers {
 		if k := renderer.Kustomize; k != nil {
-			desired.PostRender.Overlays = append(desired.PostRender.Overlays, render.Overlay{Patches: k.Patches, Images: k.Images})
+			desired.PostRender.Overlays = append(desired.PostRender.Overlays, kustomize.Overlay{Patches: k.Patches, Images: k.Images})
 		}
 	}
 	if common := h.hr.Spec.CommonMetadata; common != nil {
@@ -73,7 +73,8 @@ func (h *helmPass) chart(ctx context.Context) (*source.Artifact, error) {
 		Spec: sourcev1.HelmChartSpec{
 			Chart: template.Chart, Version: cmp.Or(template.Version, "*"), Interval: hr.Spec.Chart.GetInterval(hr.Spec.Interval),
 			SourceRef:         sourcev1.LocalHelmChartSourceReference{Kind: template.SourceRef.Kind, Name: template.SourceRef.Name},
-			ReconcileStrategy: template.ReconcileStrategy, ValuesFiles: template.ValuesFiles, IgnoreMissingValuesFiles: template.IgnoreMissingValuesFiles,
+			ReconcileStrategy: template.ReconcileStrategy, ValuesFiles: template.ValuesFiles,
+			IgnoreMissingValuesFiles: template.IgnoreMissingValuesFiles,
 		},
 	})
 	if err != nil {
@@ -152,9 +153,9 @@ func installCRDs(hr *helmv2.HelmRelease) helmv2.CRDsPolicy {
 	return helmv2.Skip
 }
 
-func installOptions(hr *helmv2.HelmRelease) release.Options {
+func installOptions(hr *helmv2.HelmRelease) helm.Options {
 	i := hr.GetInstall()
-	return release.Options{
+	return helm.Options{
 		Timeout: min(i.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: i.DisableWait, NoWaitForJobs: i.DisableWaitForJobs,
 		NoHooks: i.DisableHooks, NoOpenAPIValidation: i.DisableOpenAPIValidation, NoSchemaValidation: i.DisableSchemaValidation,
 		CreateNamespace: i.CreateNamespace, TakeOwnership: !i.DisableTakeOwnership, SkipCRDs: true,
@@ -166,28 +167,29 @@ func isClientSide(hr *helmv2.HelmRelease, mode helmv2.ServerSideApplyMode) bool 
 	return mode == helmv2.ServerSideApplyDisabled || mode != helmv2.ServerSideApplyEnabled && installOptions(hr).ClientSideApply
 }
 
-func upgradeOptions(hr *helmv2.HelmRelease) release.Options {
+func upgradeOptions(hr *helmv2.HelmRelease) helm.Options {
 	u := hr.GetUpgrade()
-	return release.Options{
+	return helm.Options{
 		Timeout: min(u.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: u.DisableWait, NoWaitForJobs: u.DisableWaitForJobs,
 		NoHooks: u.DisableHooks, NoOpenAPIValidation: u.DisableOpenAPIValidation, NoSchemaValidation: u.DisableSchemaValidation,
 		TakeOwnership: !u.DisableTakeOwnership, Replace: u.Force, PreserveValues: u.PreserveValues, CleanupOnFail: u.CleanupOnFail,
-		MaxHistory: hr.GetMaxHistory(), ClientSideApply: isClientSide(hr, u.ServerSideApply), PostRenderStrategy: string(hr.GetPostRenderStrategy()),
+		MaxHistory: hr.GetMaxHistory(), ClientSideApply: isClientSide(hr, u.ServerSideApply),
+		PostRenderStrategy: string(hr.GetPostRenderStrategy()),
 	}
 }
 
-func rollbackOptions(hr *helmv2.HelmRelease) release.Options {
+func rollbackOptions(hr *helmv2.HelmRelease) helm.Options {
 	r := hr.GetRollback()
-	return release.Options{
+	return helm.Options{
 		Timeout: min(r.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: r.DisableWait, NoWaitForJobs: r.DisableWaitForJobs,
 		NoHooks: r.DisableHooks, Replace: r.Force, CleanupOnFail: r.CleanupOnFail,
 		MaxHistory: hr.GetMaxHistory(), ClientSideApply: isClientSide(hr, r.ServerSideApply),
 	}
 }
 
-func uninstallOptions(hr *helmv2.HelmRelease) release.Options {
+func uninstallOptions(hr *helmv2.HelmRelease) helm.Options {
 	u := hr.GetUninstall()
-	return release.Options{
+	return helm.Options{
 		Timeout: min(u.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: u.DisableWait, NoHooks: u.DisableHooks,
 		KeepRecord: u.KeepHistory, DeletionPropagation: u.GetDeletionPropagation(),
 	}

@@ -10,7 +10,10 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/aksle-dev/aksle/internal/kube"
 )
 
 // object is any of Flux's API types.
@@ -58,4 +61,9 @@ func declare[T any, P interface {
 		k.finalize = func(ctx context.Context, p *pass) error { return finalize(ctx, p, p.object.(P)) } // k.new made it.
 	}
 	return k
+}
+
+// Connect makes a client that knows Flux's types.
+func Connect(config *rest.Config) (*kube.Cluster, error) {
+	return kube.Connect(config, sourcev1.AddToScheme, kustomizev1.AddToScheme, helmv2.AddToScheme)
 }

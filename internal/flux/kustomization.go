@@ -11,11 +11,12 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/ssa/jsondiff"
-	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/aksle-dev/aksle/internal/kube"
 )
 
 // DefaultNamespaceAnnotation, on a Kustomization, names the namespace of those
@@ -93,26 +94,29 @@ func (p *pass) applyAndPrune(ctx context.Context, k *kustomizev1.Kustomization, 
 	if err != nil {
 		return err
 	}
-	options := applyOptions{force: k.Spec.Force, defaultNamespace: k.Annotations[DefaultNamespaceAnnotation]}
+	// The field manager is Flux's, so that Flux can take over the objects.
+	options := kube.ApplyOptions{
+		Owner: "kustomize-controller", Force: k.Spec.Force, DefaultNamespace: k.Annotations[DefaultNamespaceAnnotation],
+	}
 	for _, rule := range k.Spec.Ignore {
-		options.ignore = append(options.ignore, jsondiff.IgnoreRule{Paths: rule.Paths, Selector: selectorOf(rule.Target)})
+		options.Ignore = append(options.Ignore, jsondiff.IgnoreRule{Paths: rule.Paths, Selector: selectorOf(rule.Target)})
 	}
 	before := inventoryOf(k)
-	applied, err := actor.applyInStages(ctx, objects, options)
+	applied, err := actor.ApplyInStages(ctx, objects, options)
 	// Until pruning has succeeded, the inventory keeps everything that may exist.
 	all := maps.Clone(before)
 	maps.Copy(all, applied)
-	k.Status.Inventory = all.toStatus()
+	k.Status.Inventory = inventoryStatus(all)
 	if err != nil {
 		return err
 	}
 	if k.Spec.Prune {
 		maps.DeleteFunc(before, func(id, _ string) bool { return applied[id] != "" })
-		if _, err := actor.prune(ctx, before, ownerLabels(k)); err != nil {
+		if _, err := actor.Prune(ctx, before, ownerLabels(k)); err != nil {
 			return because(meta.PruneFailedReason, err)
 		}
 	}
-	k.Status.Inventory = applied.toStatus()
+	k.Status.Inventory = inventoryStatus(applied)
 	return nil
 }
 
@@ -120,7 +124,7 @@ func (p *pass) checkHealth(k *kustomizev1.Kustomization, applied []*unstructured
 	var watched []*unstructured.Unstructured
 	if k.Spec.Wait {
 		watched = slices.DeleteFunc(slices.Clone(applied), func(o *unstructured.Unstructured) bool {
-			return p.isSelf(o) || isReadyOnceApplied(o) || ssautils.AnyInMetadata(o, notApplied())
+			return p.isSelf(o) || isReadyOnceApplied(o) || kube.IsSkipped(o)
 		})
 	} else {
 		for _, check := range k.Spec.HealthChecks {
@@ -147,10 +151,10 @@ func (p *pass) checkHealth(k *kustomizev1.Kustomization, applied []*unstructured
 	ctx, cancel := context.WithTimeout(p.current, max(min(time.Until(p.awaitedUntil), k.Spec.Interval.Duration), time.Second))
 	defer cancel()
 	// What was healthy a moment ago and is not now must not go on saying so while we wait.
-	if actor.checkReady(ctx, &watched) != nil && apimeta.IsStatusConditionTrue(k.Status.Conditions, meta.ReadyCondition) {
+	if actor.CheckReady(ctx, &watched) != nil && apimeta.IsStatusConditionTrue(k.Status.Conditions, meta.ReadyCondition) {
 		err = p.progress(ctx, "Checking the health of revision "+k.Status.LastAttemptedRevision)
 	}
-	err = cmp.Or(err, actor.awaitReady(ctx, watched))
+	err = cmp.Or(err, actor.AwaitReady(ctx, watched))
 	if err != nil && (p.current.Err() != nil || ctx.Err() != nil && time.Now().Before(p.awaitedUntil)) {
 		p.wake()
 		return errNotYet
@@ -186,7 +190,7 @@ func finalizeKustomization(ctx context.Context, p *pass, k *kustomizev1.Kustomiz
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeoutOf(k))
 	defer cancel()
-	deleted, err := actor.prune(ctx, inventoryOf(k), ownerLabels(k))
+	deleted, err := actor.Prune(ctx, inventoryOf(k), ownerLabels(k))
 	if err == nil {
 		// Flux objects have cleaning up of their own to do, and need the engine and the account for it.
 		err = p.engine.cluster.AwaitGone(ctx, slices.DeleteFunc(deleted, func(o *unstructured.Unstructured) bool {
@@ -194,4 +198,22 @@ func finalizeKustomization(ctx context.Context, p *pass, k *kustomizev1.Kustomiz
 		}))
 	}
 	return because(meta.PruneFailedReason, p.unlessAbandoned(ctx, k.Spec.ServiceAccountName, err))
+}
+
+func inventoryOf(k *kustomizev1.Kustomization) kube.Inventory {
+	all := kube.Inventory{}
+	if k.Status.Inventory != nil {
+		for _, entry := range k.Status.Inventory.Entries {
+			all[entry.ID] = entry.Version
+		}
+	}
+	return all
+}
+
+func inventoryStatus(i kube.Inventory) *kustomizev1.ResourceInventory {
+	status := &kustomizev1.ResourceInventory{Entries: []kustomizev1.ResourceRef{}}
+	for _, id := range slices.Sorted(maps.Keys(i)) {
+		status.Entries = append(status.Entries, kustomizev1.ResourceRef{ID: id, Version: i[id]})
+	}
+	return status
 }

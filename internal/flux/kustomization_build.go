@@ -11,23 +11,26 @@ import (
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/aksle-dev/aksle/internal/flux/render"
+	"github.com/aksle-dev/aksle/internal/kustomize"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // build is a Kustomization's last, so that a pass which only undoes drift starts no process.
 type build struct {
-	request render.Request
+	request kustomize.Request
 	objects []*unstructured.Unstructured
 }
 
 // objectsOf returns what a Kustomization should apply.
-func (p *pass) objectsOf(ctx context.Context, k *kustomizev1.Kustomization, artifact *source.Artifact) ([]*unstructured.Unstructured, error) {
+func (p *pass) objectsOf(
+	ctx context.Context, k *kustomizev1.Kustomization, artifact *source.Artifact,
+) ([]*unstructured.Unstructured, error) {
 	variables, err := p.variables(ctx, k)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.render(k, render.Request{Files: artifact.Files, Dir: k.Spec.Path, Overlay: overlayOf(k.Spec), Variables: variables}); err != nil {
+	if err := p.render(k, kustomize.Request{Files: artifact.Files, Dir: k.Spec.Path, Overlay: overlayOf(k.Spec),
+		Variables: variables}); err != nil {
 		return nil, err
 	}
 	var objects []*unstructured.Unstructured
@@ -45,7 +48,7 @@ func (p *pass) objectsOf(ctx context.Context, k *kustomizev1.Kustomization, arti
 }
 
 // render brings p.built up to date. A new commit or spec ends a build that is under way.
-func (p *pass) render(k *kustomizev1.Kustomization, request render.Request) error {
+func (p *pass) render(k *kustomizev1.Kustomization, request kustomize.Request) error {
 	if p.built != nil && reflect.DeepEqual(p.built.request, request) {
 		p.built.request = request // lets go of an older artifact
 		return nil
@@ -57,7 +60,7 @@ func (p *pass) render(k *kustomizev1.Kustomization, request render.Request) erro
 	defer leave()
 	ctx, cancel := context.WithTimeout(p.current, timeoutOf(k))
 	defer cancel()
-	objects, err := render.Job.Run(ctx, request, nil)
+	objects, err := kustomize.Job.Run(ctx, request, nil)
 	switch {
 	case err == nil:
 		p.built = &build{request, objects}
@@ -69,8 +72,8 @@ func (p *pass) render(k *kustomizev1.Kustomization, request render.Request) erro
 	return err
 }
 
-func overlayOf(spec kustomizev1.KustomizationSpec) render.Overlay {
-	overlay := render.Overlay{
+func overlayOf(spec kustomizev1.KustomizationSpec) kustomize.Overlay {
+	overlay := kustomize.Overlay{
 		Namespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix, Patches: spec.Patches,
 		Images: spec.Images, Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents,
 	}

@@ -13,6 +13,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
@@ -20,7 +21,8 @@ import (
 func (p *pass) refer(kind, namespace, name string) (key, error) {
 	id := key{kind, cmp.Or(namespace, p.key.namespace), name}
 	if id.namespace != p.key.namespace && p.engine.options.Confined(p.key.namespace) {
-		return id, because("AccessDenied", fmt.Errorf("cannot use %s: references to other namespaces are blocked while multi-tenancy is enforced", id))
+		return id, because("AccessDenied",
+			fmt.Errorf("cannot use %s: references to other namespaces are blocked while multi-tenancy is enforced", id))
 	}
 	p.engine.mu.Lock()
 	defer p.engine.mu.Unlock()
@@ -111,7 +113,7 @@ func (p *pass) serviceAccount(named string) string {
 }
 
 // actor is the client with which the object changes the cluster.
-func (p *pass) actor(named string) (*Cluster, error) {
+func (p *pass) actor(named string) (*kube.Cluster, error) {
 	if account := p.serviceAccount(named); account != "" {
 		return p.engine.cluster.As(p.key.namespace, account)
 	}

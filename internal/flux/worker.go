@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
@@ -114,14 +115,14 @@ func (w *worker) once(ctx context.Context) (time.Duration, error) {
 	suspended, _, _ := unstructured.NestedBool(live.Object, "spec", "suspend")
 	deleted := live.GetDeletionTimestamp() != nil
 	if deleted && (suspended || w.kind.finalize == nil || !slices.Contains(live.GetFinalizers(), Finalizer)) {
-		return idle, w.engine.cluster.SetFinalizer(ctx, live, false)
+		return idle, SetFinalizer(ctx, w.engine.cluster, live, false)
 	}
 	if suspended {
 		w.engine.publish(w, nil)
 		return idle, nil
 	}
 	if !deleted && w.kind.finalize != nil {
-		if err := w.engine.cluster.SetFinalizer(ctx, live, true); err != nil {
+		if err := SetFinalizer(ctx, w.engine.cluster, live, true); err != nil {
 			return 0, err
 		}
 	}
@@ -133,7 +134,7 @@ func (w *worker) once(ctx context.Context) (time.Duration, error) {
 	case errors.Is(err, errNotYet):
 		return pause, nil
 	case err == nil && deleted:
-		return idle, w.engine.cluster.SetFinalizer(ctx, live, false)
+		return idle, SetFinalizer(ctx, w.engine.cluster, live, false)
 	case err != nil:
 		w.failures++
 		p.fail(err)
@@ -165,7 +166,7 @@ func (w *worker) backoff(limit time.Duration) time.Duration {
 }
 
 // SetFinalizer adds or removes Flux's finalizer.
-func (c *Cluster) SetFinalizer(ctx context.Context, object *unstructured.Unstructured, present bool) error {
+func SetFinalizer(ctx context.Context, c *kube.Cluster, object *unstructured.Unstructured, present bool) error {
 	if slices.Contains(object.GetFinalizers(), Finalizer) == present {
 		return nil
 	}

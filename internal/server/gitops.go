@@ -9,11 +9,13 @@ import (
 	"github.com/aksle-dev/aksle/internal/neighbours"
 	"github.com/aksle-dev/aksle/internal/providers/arc"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration"
+	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/extension"
+	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/privatelink"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
 func (s *server) wireGitOps() error {
-	catalogue, err := kubeconfiguration.ReadCatalogue(s.config.Extensions)
+	catalogue, err := extension.ReadCatalogue(s.config.Extensions)
 	if err != nil {
 		return err
 	}
@@ -23,10 +25,10 @@ func (s *server) wireGitOps() error {
 		Fetcher: source.Fetcher{AllowLoopback: s.listeners.loopbackOnly && (s.listeners.private == nil || s.listeners.privateHost.IsLoopback())},
 	}
 	s.clusters.WhileAwake, s.clusters.WakeEvery = gitOps.Attend, kubeconfiguration.WakeEvery
-	s.connected.WhileConnected, s.connected.AdmitAgent = gitOps.Attend, kubeconfiguration.AdmitAgent
+	s.connected.WhileConnected, s.connected.AdmitAgent = gitOps.Attend, privatelink.AdmitAgent
 	for i, provider := range s.providers {
-		if provider.Namespace == arm.Namespace(kubeconfiguration.PrivateEndpointType) {
-			s.providers[i].Types = append(provider.Types, gitOps.ConnectEndpoints(neighbours.Generic(kubeconfiguration.PrivateEndpointType)))
+		if provider.Namespace == arm.Namespace(privatelink.PrivateEndpointType) {
+			s.providers[i].Types = append(provider.Types, privatelink.ConnectEndpoints(neighbours.Generic(privatelink.PrivateEndpointType)))
 		}
 	}
 	s.providers = append(s.providers, gitOps.Provider())

@@ -84,7 +84,9 @@ func (f Fetcher) HelmIndex(ctx context.Context, r HelmRepository, known *Artifac
 
 // Chart fetches the newest version of a chart within a range. Its files are
 // named from the chart's root. A registry needs no index.
-func (f Fetcher) Chart(ctx context.Context, r HelmRepository, index *Artifact, chart, versionRange string, known *Artifact) (*Artifact, error) {
+func (f Fetcher) Chart(
+	ctx context.Context, r HelmRepository, index *Artifact, chart, versionRange string, known *Artifact,
+) (*Artifact, error) {
 	versionRange = cmp.Or(versionRange, "*")
 	var artifact *Artifact
 	var err error
@@ -105,7 +107,9 @@ func (f Fetcher) Chart(ctx context.Context, r HelmRepository, index *Artifact, c
 	return artifact, nil
 }
 
-func (f Fetcher) indexedChart(ctx context.Context, r HelmRepository, index *Artifact, chart, versionRange string, known *Artifact) (*Artifact, error) {
+func (f Fetcher) indexedChart(
+	ctx context.Context, r HelmRepository, index *Artifact, chart, versionRange string, known *Artifact,
+) (*Artifact, error) {
 	parsed := index.index
 	var versions []string
 	for _, entry := range parsed.Entries[chart] {

@@ -96,7 +96,8 @@ func TestCredentialsAsWindowsSavesThem(t *testing.T) {
 }
 
 func TestLinksAndIgnoreRules(t *testing.T) {
-	repository := sourcetest.NewRepository(t, files{"base/a.yaml": "a", ".github/ci.yaml": "ci", "base/draft.yaml": "draft", "base/.sourceignore": "\uFEFFdraft.yaml\r\n.sourceignore\r\n"})
+	repository := sourcetest.NewRepository(t, files{"base/a.yaml": "a", ".github/ci.yaml": "ci",
+		"base/draft.yaml": "draft", "base/.sourceignore": "\uFEFFdraft.yaml\r\n.sourceignore\r\n"})
 	link := func(name, target string) {
 		if err := os.Symlink(target, filepath.Join(repository.Dir, name)); err != nil {
 			t.Fatal(err)

@@ -55,7 +55,9 @@ func everySource(t *testing.T, run func(*testing.T, *sourcetest.Server, func(Fet
 			return f.S3(t.Context(), Bucket{Endpoint: s3.URL, Name: sourcetest.BucketName, Insecure: true, Credentials: login}, known)
 		}, s3.Put)
 	})
-	for name, c := range map[string]Credentials{"blob key": {AccountKey: sourcetest.AccountKey}, "blob SAS": {SASToken: "?" + sourcetest.SASToken}} {
+	for name, c := range map[string]Credentials{
+		"blob key": {AccountKey: sourcetest.AccountKey}, "blob SAS": {SASToken: "?" + sourcetest.SASToken},
+	} {
 		t.Run(name, func(t *testing.T) {
 			blobs := sourcetest.NewBlobs(t, first)
 			run(t, blobs.Server, func(f Fetcher, known *Artifact) (*Artifact, error) {

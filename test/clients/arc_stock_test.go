@@ -59,7 +59,8 @@ func startStockCluster(t *testing.T) *stockCluster {
 	h.Background(t, exec.Command(stockProgram("etcd"), "--data-dir", filepath.Join(dir, "etcd"),
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd, "--listen-peer-urls", "http://127.0.0.1:0"))
 	key := write("accounts.key", string(h.OtherKey().PEM))
-	h.Background(t, exec.Command(stockProgram("kube-apiserver"), "--etcd-servers", etcd, "--bind-address", "127.0.0.1", fmt.Sprint("--secure-port=", port),
+	h.Background(t, exec.Command(stockProgram("kube-apiserver"), "--etcd-servers", etcd, "--bind-address",
+		"127.0.0.1", fmt.Sprint("--secure-port=", port),
 		"--advertise-address", "127.0.0.1", "--endpoint-reconciler-type", "none", "--service-cluster-ip-range", "10.0.0.0/24",
 		"--tls-cert-file", write("serving.crt", serving.Cert), "--tls-private-key-file", write("serving.key", serving.Key),
 		"--service-account-issuer", "stock", "--service-account-key-file", key, "--service-account-signing-key-file", key,
@@ -118,7 +119,8 @@ func standInKubelet() http.Handler {
 			time.Minute, time.Minute, remotecommand.SupportedStreamingProtocols)
 	})
 	mux.HandleFunc("/portForward/default/{pod}", func(w http.ResponseWriter, r *http.Request) {
-		portforward.ServePortForward(w, r, echoPod{}, r.PathValue("pod"), "", h.Must(portforward.NewV4Options(r)), time.Minute, time.Minute, portforward.SupportedProtocols)
+		portforward.ServePortForward(w, r, echoPod{}, r.PathValue("pod"), "", h.Must(portforward.NewV4Options(r)),
+			time.Minute, time.Minute, portforward.SupportedProtocols)
 	})
 	return mux
 }

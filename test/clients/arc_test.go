@@ -88,7 +88,8 @@ func testArcCDKTF(t *testing.T, s *h.Server, stock *stockCluster) {
 	h.Check(t, os.Rename(filepath.Join(synthesize("live"), "cdk.tf.json"), filepath.Join(stack.dir, "cdk.tf.json")))
 	stack.apply()
 	outputs := stack.outputs()
-	h.Equal(t, "the outputs", []any{outputs.Text("kubernetes_version"), outputs.Int("total_node_count"), outputs.Int("total_core_count")}, []any{stock.version, 2, 18})
+	h.Equal(t, "the outputs", []any{outputs.Text("kubernetes_version"), outputs.Int("total_node_count"),
+		outputs.Int("total_core_count")}, []any{stock.version, 2, 18})
 	h.Equal(t, "the tag", s.Get(t, id, h.ArcVersion).Text("tags.env"), "live")
 
 	stack.destroy()
@@ -117,7 +118,9 @@ func installAgent(t *testing.T, s *h.Server, stock *stockCluster, id arm.ID) *h.
 		agent.Args = append(agent.Args, strings.Replace(arg, pod.Containers[0].VolumeMounts[0].MountPath, files, 1))
 	}
 	token := h.Run(t, direct("create", "token", "-n", "aksle-arc", pod.ServiceAccountName))
-	agent.Env = []string{"KUBECONFIG=" + h.Kube{Kubeconfig: tokenKubeconfig(stock.Config.Host, stock.Config.CAData, strings.TrimSpace(token))}.File(t)}
+	agent.Env = []string{
+		"KUBECONFIG=" + h.Kube{Kubeconfig: tokenKubeconfig(stock.Config.Host, stock.Config.CAData, strings.TrimSpace(token))}.File(t),
+	}
 	running := h.Background(t, agent)
 	s.AwaitArc(t, id, "connectivityStatus", "Connected")
 	return running
@@ -155,7 +158,8 @@ func testArcKubectl(t *testing.T, s *h.Server, stock *stockCluster) {
 
 	agent.Kill()
 	s.AwaitArc(t, id, "connectivityStatus", "Offline")
-	for _, kubectl := range []func(...string) *exec.Cmd{signedIn, kubectlFor(t, user, user.ArcKubeconfig(t, id, "AAD"))} { // with and without a cache
+	// with and without a cache
+	for _, kubectl := range []func(...string) *exec.Cmd{signedIn, kubectlFor(t, user, user.ArcKubeconfig(t, id, "AAD"))} {
 		h.Contains(t, h.RunFailing(t, kubectl("get", "pods")), "is offline: its agent is not connected")
 	}
 }

@@ -97,13 +97,15 @@ func testSourcesWithSecrets(t *testing.T, source string) {
 	stack.apply()
 	kube := s.Admin(t, cluster)
 	applied := func() int {
-		return len(h.Must(kube.CoreV1().ConfigMaps("default").List(t.Context(), metav1.ListOptions{LabelSelector: "kustomize.toolkit.fluxcd.io/name"})).Items)
+		return len(h.Must(kube.CoreV1().ConfigMaps("default").List(t.Context(),
+			metav1.ListOptions{LabelSelector: "kustomize.toolkit.fluxcd.io/name"})).Items)
 	}
 	h.Equal(t, "objects applied", applied(), 3)
 
 	stack.vars["settings"], stack.vars["interval"] = `{"a" = "3"}`, "30"
 	stack.apply()
-	for _, configuration := range s.Get(t, cluster.Child("providers/Microsoft.KubernetesConfiguration/fluxConfigurations"), "2025-04-01").Objects("value") {
+	for _, configuration := range s.Get(t, cluster.Child("providers/Microsoft.KubernetesConfiguration/fluxConfigurations"),
+		"2025-04-01").Objects("value") {
 		h.Equal(t, configuration.Text("name")+" after an update", configuration.Text("properties.complianceState"), "Compliant")
 	}
 	stack.destroy()

@@ -25,10 +25,12 @@ var varying = regexp.MustCompile(`(\.id|Id|At|Time|\.message|currentVersion)$`)
 var departures = []struct{ recording, path, reason string }{
 	{"", `^\.systemData`, "Azure leaves out who wrote the resource"},
 	{"^extension", `\.statuses$`, "we always say what was installed"},
-	{"^extension-create-01[2-6]", `\.(provisioningState|installState|errorInfo|creationTime|lastModifiedTime)$`, "recorded before the end, or with fields that no definition has"},
+	{"^extension-create-01[2-6]", `\.(provisioningState|installState|errorInfo|creationTime|lastModifiedTime)$`,
+		"recorded before the end, or with fields that no definition has"},
 	{"^flux", `\.statuses\[1\]\.statusConditions|\.errorMessage$`, "we give the cause in errorMessage, and have no condition for retrying"},
 	{"^sourcecontrol", `\.lastConfigApplied$`, "we give no time until something is applied"},
-	{"^sourcecontrol-create-007", `\.(messageLevel|configKind|createdDate|lastModifiedDate|operatorParams)$`, "the first preview is answered like the later versions"},
+	{"^sourcecontrol-create-007", `\.(messageLevel|configKind|createdDate|lastModifiedDate|operatorParams)$`,
+		"the first preview is answered like the later versions"},
 }
 
 func departs(name, path string) bool {
@@ -81,5 +83,6 @@ func TestReplayedConfigurationsAnswerAsAzureDoes(t *testing.T) {
 		}
 	}
 	h.Equal(t, "recordings replayed", replayed, 31)
-	fmt.Printf("Flux, extension and source control creates replayed: %d, with %d values as in Azure and %d known departures\n", replayed, equal, known)
+	fmt.Printf("Flux, extension and source control creates replayed: %d, with %d values as in Azure and %d known departures\n",
+		replayed, equal, known)
 }

@@ -52,7 +52,8 @@ func TestArcReportsFollowTheCluster(t *testing.T) {
 	agent := s.StartAgent(t, id, target.File(t))
 	s.StartAgent(t, labelled, target.File(t))
 
-	reported := s.AwaitArc(t, id, "totalNodeCount", 1, "totalCoreCount", 2, "distribution", "AKS", "infrastructure", "azure", "offering", "azure_aks")
+	reported := s.AwaitArc(t, id, "totalNodeCount", 1, "totalCoreCount", 2, "distribution", "AKS", "infrastructure",
+		"azure", "offering", "azure_aks")
 	h.Contains(t, strings.SplitN(s.Aksle(t, "version"), "\n", 2)[0]+".", reported.Text("agentVersion")+".")
 	s.Put(t, arcShared.id.Child("agentPools", "more"), h.AKSVersion, h.PoolBody("count", 2, "vmSize", "Standard_D4s_v5"))
 	s.AwaitArc(t, id, "totalNodeCount", 3, "totalCoreCount", 10)
@@ -61,7 +62,8 @@ func TestArcReportsFollowTheCluster(t *testing.T) {
 	// Reports have changed neither the etag nor what a write leaves alone.
 	h.Check(t, s.Try(http.MethodPut, id, h.ArcVersion, h.ArcBody("totalNodeCount", 99), "If-Match: "+etag))
 	p := s.Get(t, id, h.ArcVersion).Object("properties")
-	h.Equal(t, "after a write", []any{p.Text("connectivityStatus"), p.Text("distribution"), p.Int("totalNodeCount")}, []any{"Connected", "AKS", 3})
+	h.Equal(t, "after a write", []any{p.Text("connectivityStatus"), p.Text("distribution"), p.Int("totalNodeCount")},
+		[]any{"Connected", "AKS", 3})
 
 	s.Delete(t, arcShared.id.Child("agentPools", "more"), h.AKSVersion)
 	s.AwaitArc(t, id, "totalNodeCount", 1, "totalCoreCount", 2)
@@ -72,7 +74,8 @@ func TestArcReportsFollowTheCluster(t *testing.T) {
 // greetAsAgent answers a fresh challenge with the hello that answer makes, and returns the server's refusal, if any.
 func greetAsAgent(t *testing.T, s *h.Server, answer func(tunnel.Challenge) tunnel.Hello) string {
 	t.Helper()
-	socket, _, err := websocket.Dial(t.Context(), s.Endpoint+tunnel.AgentPath, &websocket.DialOptions{HTTPClient: s.Plain, Subprotocols: []string{tunnel.Protocol}})
+	socket, _, err := websocket.Dial(t.Context(), s.Endpoint+tunnel.AgentPath,
+		&websocket.DialOptions{HTTPClient: s.Plain, Subprotocols: []string{tunnel.Protocol}})
 	h.Check(t, err)
 	defer func() { _ = socket.CloseNow() }()
 	var challenge tunnel.Challenge
@@ -108,7 +111,8 @@ func TestArcAdmitsOnlyAFreshProofOfTheClustersKey(t *testing.T) {
 		"a cluster that does not exist":    proof(id+"x", id+"x", h.Key()),
 		"a resource that is not a cluster": proof(id.GroupID(), id.GroupID(), h.Key()),
 	} {
-		h.Equal(t, name, greetAsAgent(t, s, answer), "there is no such connected cluster, or its agentPublicKeyCertificate is not this agent's key")
+		h.Equal(t, name, greetAsAgent(t, s, answer),
+			"there is no such connected cluster, or its agentPublicKeyCertificate is not this agent's key")
 	}
 	h.Equal(t, "the status", s.Get(t, id, h.ArcVersion).Text("properties.connectivityStatus"), "Connecting")
 }
@@ -124,7 +128,8 @@ func TestArcKeyChangeAndDeletionEndTheConnection(t *testing.T) {
 
 	// The same key in another encoding is no change.
 	pkix := base64.StdEncoding.EncodeToString(h.Must(x509.MarshalPKIXPublicKey(&h.Key().PublicKey)))
-	h.Equal(t, "the status", s.Put(t, id, h.ArcVersion, h.ArcBody("agentPublicKeyCertificate", pkix)).Text("properties.connectivityStatus"), "Connected")
+	h.Equal(t, "the status", s.Put(t, id, h.ArcVersion,
+		h.ArcBody("agentPublicKeyCertificate", pkix)).Text("properties.connectivityStatus"), "Connected")
 	watch := h.Must(kube.CoreV1().ConfigMaps("default").Watch(t.Context(), metav1.ListOptions{}))
 
 	changed := s.Put(t, id, h.ArcVersion, h.ArcBody("agentPublicKeyCertificate", h.OtherKey().Encoded()))

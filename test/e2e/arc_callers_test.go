@@ -61,7 +61,9 @@ func TestArcCallerWithAClusterToken(t *testing.T) {
 	maps := admin.CoreV1().ConfigMaps("default")
 	events := h.Must(maps.Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=large"}))
 	defer events.Stop()
-	large := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "large"}, Data: map[string]string{"text": strings.Repeat("beyond one window ", 50_000)}}
+	large := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: "large"}, Data: map[string]string{"text": strings.Repeat("beyond one window ", 50_000)},
+	}
 	h.Must(maps.Create(ctx, large, metav1.CreateOptions{}))
 	event := <-events.ResultChan()
 	h.Equal(t, "the event", event.Type, watch.Added)
@@ -100,14 +102,16 @@ func TestArcCallerWithAnAksleIdentity(t *testing.T) {
 	}
 	kube := h.NewKube(t, h.Must(clientcmd.Write(*config)))
 
-	h.Refused(t, member.Try(http.MethodPost, id.Child("listClusterUserCredential"), h.ArcVersion, arm.Doc{"authenticationMethod": "AAD"}), "AuthorizationFailed")
+	h.Refused(t, member.Try(http.MethodPost, id.Child("listClusterUserCredential"), h.ArcVersion,
+		arm.Doc{"authenticationMethod": "AAD"}), "AuthorizationFailed")
 	arcRefuses(t, apierrors.IsForbidden, kube.ListPods(), "has no role that allows")
 	assignment := s.Assign(t, "Azure Arc Enabled Kubernetes Cluster User Role", objectID, id)
 	arcRefuses(t, apierrors.IsForbidden, kube.ListPods(), fmt.Sprintf("User %q cannot list", objectID))
 
 	signedIn := kube.WithToken(h.Must(member.Token(plugin.Args[2])).AccessToken)
 	for _, headers := range falseClaims {
-		h.Equal(t, fmt.Sprint("the caller with ", headers), h.Must(seenByCluster(ctx, signedIn, headers...)), objectID+" "+team+" system:authenticated")
+		h.Equal(t, fmt.Sprint("the caller with ", headers), h.Must(seenByCluster(ctx, signedIn, headers...)),
+			objectID+" "+team+" system:authenticated")
 	}
 	target.Grant(t, "cluster-admin", "Group", team)
 	h.Eventually(t, kube.ListPods)

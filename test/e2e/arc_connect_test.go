@@ -19,7 +19,8 @@ func TestArcConnectInOneStep(t *testing.T) {
 	group := arm.GroupID(s.Subscription, "made-by-connect")
 	id, home := h.ArcID(group, "shop"), t.TempDir()
 	connect := func(flags ...string) *exec.Cmd {
-		command := s.Command(h.Binary(), slices.Concat([]string{"connect", "-g", group.Name(), "-n", "shop", "--kubeconfig", target.File(t)}, flags)...)
+		command := s.Command(h.Binary(),
+			slices.Concat([]string{"connect", "-g", group.Name(), "-n", "shop", "--kubeconfig", target.File(t)}, flags)...)
 		command.Env = append(command.Env, "AKSLE_DATA_DIR="+home)
 		return command
 	}

@@ -25,13 +25,15 @@ func TestArcSDKTakesAllEightOperations(t *testing.T) {
 		Properties: &hybrid.ConnectedClusterProperties{AgentPublicKeyCertificate: to.Ptr(h.Key().Encoded())},
 	}, nil)).PollUntilDone(ctx, nil))
 	h.Equal(t, "the new cluster",
-		[]string{*created.Type, string(*created.Properties.ProvisioningState), string(*created.Properties.ConnectivityStatus), *created.Identity.TenantID},
+		[]string{*created.Type, string(*created.Properties.ProvisioningState), string(*created.Properties.ConnectivityStatus),
+			*created.Identity.TenantID},
 		[]string{"microsoft.kubernetes/connectedclusters", "Succeeded", "Connecting", s.Tenant})
 	h.Equal(t, "the principal id is a GUID", arm.IsGUID(*created.Identity.PrincipalID), true)
 
 	target := arcTarget(t)
 	s.StartAgent(t, arm.ID(*created.ID), target.File(t))
-	tagged := h.Must(clusters.Update(ctx, group.Name(), "sdk", hybrid.ConnectedClusterPatch{Tags: map[string]*string{"site": to.Ptr("shop")}}, nil))
+	tagged := h.Must(clusters.Update(ctx, group.Name(), "sdk",
+		hybrid.ConnectedClusterPatch{Tags: map[string]*string{"site": to.Ptr("shop")}}, nil))
 	h.Equal(t, "the tag", *tagged.Tags["site"], "shop")
 	read := h.Must(clusters.Get(ctx, group.Name(), "sdk", nil))
 	h.Equal(t, "the principal after an update", *read.Identity.PrincipalID, *created.Identity.PrincipalID)
@@ -99,6 +101,7 @@ func TestArcRules(t *testing.T) {
 	err := s.Try(http.MethodPost, id.Child("listClusterUserCredential"), h.ArcVersion, arm.Doc{"authenticationMethod": "Password"})
 	h.Contains(t, h.Refused(t, err, "InvalidParameter").Message, "Token or AAD")
 
-	configured := s.Put(t, id, "2026-05-01", h.ArcBody("arcAgentryConfigurations", []any{h.JSON(`{"feature": "proxy", "protectedSettings": {"password": "hush"}}`)}))
+	configured := s.Put(t, id, "2026-05-01",
+		h.ArcBody("arcAgentryConfigurations", []any{h.JSON(`{"feature": "proxy", "protectedSettings": {"password": "hush"}}`)}))
 	h.Equal(t, "what a read shows", configured.Objects("properties.arcAgentryConfigurations"), []arm.Doc{{"feature": "proxy"}})
 }

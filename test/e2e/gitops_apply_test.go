@@ -37,7 +37,8 @@ func (g *gitOps) testCommits(t *testing.T) {
 	h.Equal(t, "the second commit", g.value(t, ns, "a"), "two")
 
 	maps := g.kube.CoreV1().ConfigMaps(ns)
-	h.Must(maps.Patch(t.Context(), "a", types.MergePatchType, []byte(`{"data": {"value": "edited", "added": "x"}}`), metav1.PatchOptions{FieldManager: "kubectl-edit"}))
+	h.Must(maps.Patch(t.Context(), "a", types.MergePatchType, []byte(`{"data": {"value": "edited", "added": "x"}}`),
+		metav1.PatchOptions{FieldManager: "kubectl-edit"}))
 	h.Check(t, maps.Delete(t.Context(), "b", metav1.DeleteOptions{}))
 	g.awaitValue(t, ns, "b", "one")
 	g.awaitValue(t, ns, "a", "two")
@@ -65,14 +66,16 @@ func (g *gitOps) testDeletion(t *testing.T) {
 	const ns = "deletion"
 	repository := sourcetest.NewRepository(t, files{
 		"pruned/a.yaml": configMap(ns, "pruned", "x"), "kept/a.yaml": configMap(ns, "kept", "x"), "kept/b.yaml": configMap(ns, "dropped", "x"),
-		"pruned/b.yaml": "{apiVersion: v1, kind: ConfigMap, data: {value: x}, metadata: {namespace: deletion, name: exempt, annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}}}",
+		"pruned/b.yaml": "{apiVersion: v1, kind: ConfigMap, data: {value: x}, metadata: {namespace: deletion, name: exempt, " +
+			"annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}}}",
 	})
 	url := repository.HTTP().URL
 	id := g.configure(t, ns, url, "kustomizations.all.path", "pruned", "kustomizations.kept.path", "kept")
 	g.await(t, id, "Compliant")
 	g.await(t, id, "Compliant", repository.Commit(files{"kept/b.yaml": ""}))
 
-	g.configure(t, ns, url, "kustomizations.all", nil, "kustomizations.renamed.path", "pruned", "kustomizations.renamed.prune", true, "kustomizations.kept.path", "kept")
+	g.configure(t, ns, url, "kustomizations.all", nil, "kustomizations.renamed.path", "pruned",
+		"kustomizations.renamed.prune", true, "kustomizations.kept.path", "kept")
 	h.Equal(t, "objects", len(g.await(t, id, "Compliant", "deletion-renamed").Objects("statuses")), 3)
 	h.Equal(t, "after a rename", g.value(t, ns, "pruned"), "x")
 
@@ -97,7 +100,8 @@ func (g *gitOps) testDependencies(t *testing.T) {
 		"infra/a-widget.yaml":     "{apiVersion: example.com/v1, kind: Widget, metadata: {namespace: dependencies, name: first}}",
 		"apps/kustomization.yaml": "namespace: dependencies\nresources: [a.yaml]", "apps/a.yaml": configMap("", "a", "x"),
 	})
-	id := g.configure(t, ns, repository.HTTP().URL, "kustomizations.infra.path", "infra", "kustomizations.all.path", "./apps", "kustomizations.all.dependsOn", []string{"infra"})
+	id := g.configure(t, ns, repository.HTTP().URL, "kustomizations.infra.path", "infra", "kustomizations.all.path",
+		"./apps", "kustomizations.all.dependsOn", []string{"infra"})
 	g.await(t, id, "Non-Compliant", "infra/broken.yaml", "DependencyNotReady")
 	h.Equal(t, "before its dependency", g.value(t, ns, "a"), absent)
 	g.await(t, id, "Compliant", repository.Commit(files{"infra/broken.yaml": ""}))
@@ -144,8 +148,10 @@ func (g *gitOps) testForceAndSubstitution(t *testing.T) {
 }
 
 func deploymentOf(namespace, cpu string) string {
-	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: %s, name: web}, spec: {selector: {matchLabels: {app: web}},
-		template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: "app.example/web:1", resources: {requests: {cpu: %q}}}]}}}}`, namespace, cpu)
+	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: %s, name: web},
+		spec: {selector: {matchLabels: {app: web}},
+		template: {metadata: {labels: {app: web}},
+			spec: {containers: [{name: web, image: "app.example/web:1", resources: {requests: {cpu: %q}}}]}}}}`, namespace, cpu)
 }
 
 func (g *gitOps) testWait(t *testing.T) {
@@ -158,7 +164,8 @@ func (g *gitOps) testWait(t *testing.T) {
 
 	// The next commit does not queue behind the ten minutes that this one may wait.
 	g.await(t, id, "Compliant", repository.Commit(files{"web.yaml": deploymentOf(ns, "10m")}))
-	h.Equal(t, "available pods", h.Must(g.kube.AppsV1().Deployments(ns).Get(t.Context(), "web", metav1.GetOptions{})).Status.AvailableReplicas, 1)
+	h.Equal(t, "available pods",
+		h.Must(g.kube.AppsV1().Deployments(ns).Get(t.Context(), "web", metav1.GetOptions{})).Status.AvailableReplicas, 1)
 
 	// Drift is undone during a wait too, and a wait ends with the cause.
 	h.Check(t, g.Try(http.MethodPut, id, fluxVersion, fluxBody(ns, url, "kustomizations.all.syncIntervalInSeconds", 1)))
@@ -186,7 +193,8 @@ func (g *gitOps) attemptEscapes(t *testing.T, ns string) {
 	for _, attempt := range []struct{ manifest, refusal string }{
 		{configMap("default", ns, "x"), `cannot patch resource "configmaps" in API group "" in the namespace "default"`},
 		{"{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: escape}}", `cannot patch resource "clusterroles"`},
-		{nestedKustomization(ns, "unnamed-account", "name: "+ns, "path: outside"), "Kustomization " + ns + "/unnamed-account: ConfigMap/default/" + ns + " dry-run failed (Forbidden)"},
+		{nestedKustomization(ns, "unnamed-account", "name: "+ns, "path: outside"),
+			"Kustomization " + ns + "/unnamed-account: ConfigMap/default/" + ns + " dry-run failed (Forbidden)"},
 		{nestedKustomization(ns, "other-source", "name: commits, namespace: default", "path: ."), "references to other namespaces are blocked"},
 	} {
 		g.await(t, id, "Non-Compliant", repository.Commit(files{"own/escape.yaml": attempt.manifest}), attempt.refusal)
@@ -208,14 +216,16 @@ func (g *gitOps) testMultiTenancy(t *testing.T) {
 	g.await(t, id, "Non-Compliant", "multi-tenancy is enforced")
 
 	extension := g.id("extensions", "flux")
-	installed := g.Put(t, extension, extensionVersion, h.JSON(`{"properties": {"extensionType": "Microsoft.Flux", "configurationSettings": {"multiTenancy.enforce": "false"}}}`))
+	installed := g.Put(t, extension, extensionVersion,
+		h.JSON(`{"properties": {"extensionType": "Microsoft.Flux", "configurationSettings": {"multiTenancy.enforce": "false"}}}`))
 	h.Equal(t, "the level", installed.Objects("properties.statuses")[0].Text("level"), "Information")
 	g.await(t, id, "Compliant")
 	h.Equal(t, "across namespaces", g.value(t, "default", "team"), "x")
 	g.attemptEscapes(t, "still-a-tenant")
 
 	// What a deleted tenant leaves behind must not inherit the engine's rights.
-	leaver := sourcetest.NewRepository(t, files{"own/a.yaml": nestedKustomization("leaver", "left", "name: leaver", "path: more"), "more/a.yaml": configMap("leaver", "a", "x")})
+	leaver := sourcetest.NewRepository(t, files{"own/a.yaml": nestedKustomization("leaver", "left", "name: leaver", "path: more"),
+		"more/a.yaml": configMap("leaver", "a", "x")})
 	id = g.configure(t, "leaver", leaver.HTTP().URL, "scope", "namespace", "kustomizations.all", arm.Doc{"path": "own", "wait": false})
 	g.await(t, id, "Compliant", "left")
 	g.Delete(t, id, fluxVersion)
@@ -250,15 +260,19 @@ func (g *gitOps) testRestart(t *testing.T) {
 func (g *gitOps) testOwnFlux(t *testing.T) {
 	const ns = "native"
 	definition := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "kustomizations.kustomize.toolkit.fluxcd.io"}}
-	h.Check(t, g.objects.Patch(t.Context(), definition, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"app.kubernetes.io/part-of": "flux"}}}`))))
-	h.Check(t, g.objects.Create(t.Context(), &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kustomize-controller-leader-election"}}))
+	h.Check(t, g.objects.Patch(t.Context(), definition,
+		client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"app.kubernetes.io/part-of": "flux"}}}`))))
+	h.Check(t, g.objects.Create(t.Context(),
+		&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kustomize-controller-leader-election"}}))
 	g.Stop()
 	g.Restart(t)
 
 	server := sourcetest.NewRepository(t, files{"a.yaml": configMap(ns, "a", "x")}).HTTP()
 	id := g.id("fluxConfigurations", ns)
 	h.Must(g.Send(http.MethodPut, id, fluxVersion, fluxBody(ns, server.URL, "kustomizations", nil)))
-	status := `{"status": {"artifact": {"revision": "main@sha1:theirs"}, "conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1, "message": "by Flux"}]}}`
+	status := `{"status": {"artifact": {"revision": "main@sha1:theirs", "path": "", "url": "", "digest": "sha256:00",
+		"lastUpdateTime": "2026-01-01T00:00:00Z"}, "conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1,
+		"reason": "Succeeded", "message": "by Flux", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}`
 	h.Eventually(t, func() error {
 		source := &sourcev1.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: ns}}
 		return g.objects.Status().Patch(t.Context(), source, client.RawPatch(types.MergePatchType, []byte(status)))
@@ -268,7 +282,8 @@ func (g *gitOps) testOwnFlux(t *testing.T) {
 
 	// Nothing removes this finalizer, so only a forced deletion ends.
 	source := &sourcev1.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: ns}}
-	h.Check(t, g.objects.Patch(t.Context(), source, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": ["finalizers.fluxcd.io"]}}`))))
+	h.Check(t, g.objects.Patch(t.Context(), source,
+		client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": ["finalizers.fluxcd.io"]}}`))))
 	h.Must(g.Send(http.MethodDelete, id, fluxVersion, nil))
 	h.Must(g.Change(t.Context(), http.MethodDelete, g.URL(id, fluxVersion)+"&forceDelete=true", nil))
 	h.Refused(t, g.Try(http.MethodGet, id, fluxVersion, nil), "ResourceNotFound")

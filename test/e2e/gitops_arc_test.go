@@ -25,7 +25,8 @@ func TestGitOpsThroughArc(t *testing.T) {
 	h.Check(t, g.Wait(t.Context(), creation))
 	g.await(t, id, "Compliant")
 	h.Equal(t, "through the tunnel", g.value(t, ns, "a"), "one")
-	g.await(t, id, "Non-Compliant", repository.Commit(files{"c.yaml": configMap("default", ns, "x")}), "system:serviceaccount:over-arc:flux-applier")
+	g.await(t, id, "Non-Compliant", repository.Commit(files{"c.yaml": configMap("default", ns, "x")}),
+		"system:serviceaccount:over-arc:flux-applier")
 
 	chart := chartOf(".Values.Azure.Identity.PrincipalId")
 	chart["values.yaml"] = "Azure: {}\n"

@@ -42,7 +42,8 @@ func (g *gitOps) testExtensionVersions(t *testing.T) {
 	}
 	publish("1.0.0", "1.1.0", "3.0.0-beta.1")
 	id, pinned := g.extend(t, name, "example.versions", "version", "1.0.0")
-	h.Equal(t, "pinned", []any{pinned["currentVersion"], pinned["autoUpgradeMinorVersion"], g.value(t, name, name)}, []any{"1.0.0", false, "1.0.0"})
+	h.Equal(t, "pinned", []any{pinned["currentVersion"], pinned["autoUpgradeMinorVersion"], g.value(t, name, name)},
+		[]any{"1.0.0", false, "1.0.0"})
 
 	h.Equal(t, "unpinned", g.patch(t, id, extensionVersion, `{"autoUpgradeMinorVersion": true}`).Text("currentVersion"), "1.1.0")
 	publish("2.0.0", "1.2.0")
@@ -94,7 +95,8 @@ func (g *gitOps) testExtensionScope(t *testing.T) {
 	err := g.Try(http.MethodPatch, id, extensionVersion, h.JSON(`{"properties": {"configurationSettings": {"escape": "true"}}}`))
 	h.Contains(t, h.Refused(t, err, "ExtensionOperationFailed").Message, "forbidden")
 	g.Delete(t, id, extensionVersion)
-	h.Equal(t, "what is left", []string{g.value(t, "red", "red"), g.value(t, "blue", "blue"), g.value(t, "default", "extension")}, []string{"red", absent, absent})
+	h.Equal(t, "what is left", []string{g.value(t, "red", "red"), g.value(t, "blue", "blue"), g.value(t, "default", "extension")},
+		[]string{"red", absent, absent})
 }
 
 func (g *gitOps) testExtensionFailures(t *testing.T) {
@@ -105,7 +107,8 @@ func (g *gitOps) testExtensionFailures(t *testing.T) {
 		return g.Try(http.MethodPut, id, extensionVersion, extensionBody(extensionType, settings...))
 	}
 	h.Refused(t, put("example.unknown"), "ExtensionTypeRegistrationGetFailed")
-	h.Contains(t, h.Refused(t, put("example.broken", "releaseTrain", "nightly"), "ExtensionTypeRegistrationGetFailed").Message, "Preview, Stable")
+	h.Contains(t, h.Refused(t, put("example.broken", "releaseTrain", "nightly"), "ExtensionTypeRegistrationGetFailed").Message,
+		"Preview, Stable")
 	h.Refused(t, put("example.broken", "version", "1.0.0", "autoUpgradeMinorVersion", true), "ValidationFailed")
 	h.Refused(t, put("example.broken", "configurationSettings", arm.Doc{"a=b": "c"}), "ValidationFailed")
 	h.Contains(t, h.Refused(t, put("example.broken", "version", "9.9.9"), "ExtensionOperationFailed").Message, `no version matches "9.9.9"`)
@@ -131,7 +134,8 @@ func (g *gitOps) testExtensionIdentity(t *testing.T) {
 	h.Equal(t, "a principal", arm.IsGUID(system.Text("aksAssignedIdentity.principalId")), true)
 	h.Equal(t, "the chart's principal", g.value(t, name, name), system.Text("aksAssignedIdentity.principalId"))
 
-	own := g.Put(t, g.cluster.GroupID().Child("providers/Microsoft.ManagedIdentity/userAssignedIdentities/own"), identityVersion, arm.Doc{"location": "westeurope"})
+	own := g.Put(t, g.cluster.GroupID().Child("providers/Microsoft.ManagedIdentity/userAssignedIdentities/own"),
+		identityVersion, arm.Doc{"location": "westeurope"})
 	g.extend(t, name, "example.identity", "aksAssignedIdentity", arm.Doc{"type": "UserAssigned", "resourceId": own.Text("id")})
 	h.Equal(t, "a given identity", g.value(t, name, name), own.Text("properties.principalId"))
 

@@ -15,8 +15,9 @@ import (
 // chartOf makes a ConfigMap named like the release, whose value is a template.
 func chartOf(value string) files {
 	return files{
-		"values.yaml":          "greeting: default\n",
-		"templates/value.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  value: {{ " + value + " | quote }}\n",
+		"values.yaml": "greeting: default\n",
+		"templates/value.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  value: {{ " +
+			value + " | quote }}\n",
 	}
 }
 
@@ -24,7 +25,8 @@ const greetingAndVersion = `print .Values.greeting " " .Chart.Version`
 
 func fluxObject(kind, namespace, name, spec string) string {
 	version := map[bool]string{true: "helm.toolkit.fluxcd.io/v2", false: "source.toolkit.fluxcd.io/v1"}[kind == "HelmRelease"]
-	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {namespace: %s, name: %s}, spec: {interval: 1s, %s}}\n", version, kind, namespace, name, spec)
+	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {namespace: %s, name: %s}, spec: {interval: 1s, %s}}\n",
+		version, kind, namespace, name, spec)
 }
 
 func statusOf(t *testing.T, properties arm.Doc, kind, name string) arm.Doc {
@@ -65,15 +67,19 @@ func (g *gitOps) testHelmRelease(t *testing.T) {
 	charts.Publish("web", "1.0.0", chartOf(greetingAndVersion))
 	registry.PushChart("web", "3.0.0", chartOf(greetingAndVersion))
 	indexed := func(rest string) string {
-		return fluxObject("HelmRelease", ns, "indexed", "chart: {spec: {chart: web, version: 1.x, sourceRef: {kind: HelmRepository, name: charts}}}, "+rest)
+		return fluxObject("HelmRelease", ns, "indexed",
+			"chart: {spec: {chart: web, version: 1.x, sourceRef: {kind: HelmRepository, name: charts}}}, "+rest)
 	}
 	content := files{
 		"root/sources.yaml": fluxObject("HelmRepository", ns, "charts", fmt.Sprintf("url: %q", charts.URL)) +
-			fluxObject("HelmRepository", ns, "registry", fmt.Sprintf("type: oci, insecure: true, url: %q, secretRef: {name: helm-protected-parameters}", registry.URL+"/charts")),
+			fluxObject("HelmRepository", ns, "registry",
+				fmt.Sprintf("type: oci, insecure: true, url: %q, secretRef: {name: helm-protected-parameters}", registry.URL+"/charts")),
 		"root/indexed.yaml": indexed("values: {greeting: hello}"),
-		"root/others.yaml": fluxObject("HelmRelease", ns, "folder", "chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: helm}}}, dependsOn: [{name: indexed}]") +
+		"root/others.yaml": fluxObject("HelmRelease", ns, "folder",
+			"chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: helm}}}, dependsOn: [{name: indexed}]") +
 			fluxObject("HelmRelease", ns, "oci", "chart: {spec: {chart: web, sourceRef: {kind: HelmRepository, name: registry}}}, "+
-				"postRenderers: [{kustomize: {patches: [{target: {kind: ConfigMap}, patch: '- {op: replace, path: /metadata/name, value: patched}'}]}}]"),
+				"postRenderers: [{kustomize: {patches: [{target: {kind: ConfigMap}, patch: '- {op: replace, path: /metadata/name, "+
+				"value: patched}'}]}}]"),
 		"chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 2.0.0\n",
 	}
 	for name, text := range chartOf(greetingAndVersion) {
@@ -83,13 +89,15 @@ func (g *gitOps) testHelmRelease(t *testing.T) {
 	id := g.configure(t, ns, repository.HTTP().URL, "scope", "namespace", "kustomizations.all.path", "root", "configurationProtectedSettings",
 		arm.Doc{"username": encoded(sourcetest.User), "password": encoded(sourcetest.Password), "greeting": encoded("from a secret")})
 	g.await(t, id, "Compliant")
-	h.Equal(t, "installed", []string{g.value(t, ns, "indexed"), g.value(t, ns, "folder"), g.value(t, ns, "patched")}, []string{"hello 1.0.0", "default 2.0.0", "default 3.0.0"})
+	h.Equal(t, "installed", []string{g.value(t, ns, "indexed"), g.value(t, ns, "folder"), g.value(t, ns, "patched")},
+		[]string{"hello 1.0.0", "default 2.0.0", "default 3.0.0"})
 
 	charts.Publish("web", "2.0.0", chartOf(greetingAndVersion))
 	charts.Publish("web", "1.1.0", chartOf(greetingAndVersion))
 	g.awaitValue(t, ns, "indexed", "hello 1.1.0")
 	commit := repository.Commit(files{"root/others.yaml": "", "root/indexed.yaml": indexed(
-		"driftDetection: {mode: enabled}, valuesFrom: [{kind: Secret, name: helm-protected-parameters, valuesKey: greeting, targetPath: greeting}]")})
+		"driftDetection: {mode: enabled}, valuesFrom: [{kind: Secret, name: helm-protected-parameters, valuesKey: greeting, " +
+			"targetPath: greeting}]")})
 	release := statusOf(t, g.await(t, id, "Compliant", commit), "HelmRelease", "indexed")
 	h.Equal(t, "Helm's revision", release.Int("helmReleaseProperties.lastRevisionApplied"), 3)
 	h.Equal(t, "upgraded", g.value(t, ns, "indexed"), "from a secret 1.1.0")
@@ -98,7 +106,8 @@ func (g *gitOps) testHelmRelease(t *testing.T) {
 	h.Check(t, g.kube.CoreV1().ConfigMaps(ns).Delete(t.Context(), "indexed", metav1.DeleteOptions{}))
 	g.awaitValue(t, ns, "indexed", "from a secret 1.1.0")
 	g.await(t, id, "Compliant", repository.Commit(files{"root/indexed.yaml": indexed("driftDetection: {mode: warn}")}))
-	h.Must(g.kube.CoreV1().ConfigMaps(ns).Patch(t.Context(), "indexed", types.MergePatchType, []byte(`{"data": {"value": "edited"}}`), metav1.PatchOptions{}))
+	h.Must(g.kube.CoreV1().ConfigMaps(ns).Patch(t.Context(), "indexed", types.MergePatchType,
+		[]byte(`{"data": {"value": "edited"}}`), metav1.PatchOptions{}))
 	g.await(t, id, "Compliant", "differ from the release: ConfigMap/helm/indexed")
 	h.Equal(t, "drift that is only reported", g.value(t, ns, "indexed"), "edited")
 	g.Delete(t, id, fluxVersion)
@@ -110,7 +119,8 @@ func (g *gitOps) testHelmRemediation(t *testing.T) {
 	charts := sourcetest.NewChartRepository(t)
 	charts.Publish("web", "1.0.0", chartOf(greetingAndVersion))
 	repository := sourcetest.NewRepository(t, files{"a.yaml": fluxObject("HelmRepository", ns, "charts", fmt.Sprintf("url: %q", charts.URL)) +
-		fluxObject("HelmRelease", ns, "web", "chart: {spec: {chart: web, sourceRef: {kind: HelmRepository, name: charts}}}, upgrade: {timeout: 1s, remediation: {retries: 1}}")})
+		fluxObject("HelmRelease", ns, "web",
+			"chart: {spec: {chart: web, sourceRef: {kind: HelmRepository, name: charts}}}, upgrade: {timeout: 1s, remediation: {retries: 1}}")})
 	id := g.configure(t, ns, repository.HTTP().URL)
 	g.await(t, id, "Compliant")
 

@@ -63,7 +63,8 @@ func TestPrivateLinkConnections(t *testing.T) {
 	h.Refused(t, stranger.Try(http.MethodPut, asking, h.NetworkVersion, endpointBody(automaticLink, scope)), "LinkedAuthorizationFailed")
 	h.Refused(t, stranger.Try(http.MethodPut, scopeID(elsewhere), scopeVersion, scopeBody(cluster, "Disabled")), "LinkedAuthorizationFailed")
 	ask := func() string {
-		return stranger.Put(t, asking, h.NetworkVersion, endpointBody(manualLink, scope)).Objects("properties." + manualLink)[0].Text(connectionState + ".status")
+		return stranger.Put(t, asking, h.NetworkVersion,
+			endpointBody(manualLink, scope)).Objects("properties." + manualLink)[0].Text(connectionState + ".status")
 	}
 	h.Equal(t, "a manual connection", ask(), "Pending")
 	decide(t, s.API, scope, "Approved")
@@ -78,7 +79,8 @@ func TestPrivateLinkConnections(t *testing.T) {
 	s.Put(t, scope, scopeVersion, s.Get(t, scope, scopeVersion))
 	s.Delete(t, connection, scopeVersion)
 	h.Equal(t, "once removed", ask(), "Disconnected")
-	h.Refused(t, s.Try(http.MethodPut, connection, scopeVersion, h.JSON(`{"properties": {"privateLinkServiceConnectionState": {"status": "Approved"}}}`)), "ResourceNotFound")
+	h.Refused(t, s.Try(http.MethodPut, connection, scopeVersion,
+		h.JSON(`{"properties": {"privateLinkServiceConnectionState": {"status": "Approved"}}}`)), "ResourceNotFound")
 	h.Equal(t, "the scope's connections", statuses(), []string{"Approved"})
 
 	s.Delete(t, elsewhere, h.GroupVersion)

@@ -23,7 +23,8 @@ func (g *gitOps) testRunawayChart(t *testing.T) {
 	g.await(t, id, "Non-Compliant", "needs more memory than the limit of 1024 MiB")
 
 	// The next version can be installed only once this one's process has been ended.
-	charts.Publish("web", "1.1.0", files{"templates/loop.yaml": "{{ $l := until 9999 }}{{ range $l }}{{ range $l }}{{ range $l }}{{ end }}{{ end }}{{ end }}"})
+	charts.Publish("web", "1.1.0",
+		files{"templates/loop.yaml": "{{ $l := until 9999 }}{{ range $l }}{{ range $l }}{{ range $l }}{{ end }}{{ end }}{{ end }}"})
 	g.await(t, id, "Pending", "Running Helm's install", "revision '1.1.0")
 	charts.Publish("web", "1.2.0", chartOf(greetingAndVersion))
 	g.await(t, id, "Compliant", "web@1.2.0")
@@ -52,7 +53,8 @@ func (g *gitOps) testRunawayPatch(t *testing.T) {
 	for i := range 40 {
 		doublings += fmt.Sprintf("- {op: copy, from: /data, path: /data/copy%d}\n", i)
 	}
-	repository.Commit(files{"kustomization.yaml": fmt.Sprintf("resources: [a.yaml]\npatches: [{target: {kind: ConfigMap}, patch: %q}]\n", doublings)})
+	repository.Commit(files{"kustomization.yaml": fmt.Sprintf("resources: [a.yaml]\npatches: [{target: {kind: "+
+		"ConfigMap}, patch: %q}]\n", doublings)})
 	// It meets the limit of time or of memory, whichever comes first on this machine.
 	h.Contains(t, g.await(t, id, "Non-Compliant").Text("errorMessage"), "the limit of")
 	h.Equal(t, "what the last good commit applied", g.value(t, ns, "a"), "one")

@@ -81,11 +81,13 @@ func (g *gitOps) testStorage(t *testing.T) {
 	g.awaitValue(t, ns, "a", "blob")
 
 	digest := registry.Push("apps:1.0.0", content("oci"))
-	login := h.JSON(`{"auths": {%q: {"auth": %q}}}`, strings.TrimPrefix(registry.URL, "oci://"), encoded(sourcetest.User+":"+sourcetest.Password))
+	login := h.JSON(`{"auths": {%q: {"auth": %q}}}`, strings.TrimPrefix(registry.URL, "oci://"),
+		encoded(sourcetest.User+":"+sourcetest.Password))
 	h.Must(g.kube.CoreV1().Secrets(ns).Create(t.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: "registry"}, Data: map[string][]byte{corev1.DockerConfigJsonKey: h.Must(json.Marshal(login))},
 	}, metav1.CreateOptions{}))
-	from("OCIRepository", "ociRepository", arm.Doc{"url": registry.URL + "/apps", "insecure": true, "localAuthRef": "registry", "repositoryRef": arm.Doc{"semver": "1.x"}})
+	from("OCIRepository", "ociRepository",
+		arm.Doc{"url": registry.URL + "/apps", "insecure": true, "localAuthRef": "registry", "repositoryRef": arm.Doc{"semver": "1.x"}})
 	g.await(t, id, "Compliant", "1.0.0@"+digest)
 	g.await(t, id, "Compliant", "1.1.0@"+registry.Push("apps:1.1.0", content("oci again")))
 	h.Equal(t, "from the registry", g.value(t, ns, "a"), "oci again")
@@ -109,7 +111,8 @@ func (g *gitOps) testSlowSource(t *testing.T) {
 	g.await(t, slow, "Pending")
 	g.Delete(t, slow, fluxVersion)
 
-	g.await(t, g.configure(t, "slow", silent.URL, "gitRepository.timeoutInSeconds", 1), "Non-Compliant", "did not arrive within the timeout of 1s")
+	g.await(t, g.configure(t, "slow", silent.URL, "gitRepository.timeoutInSeconds", 1), "Non-Compliant",
+		"did not arrive within the timeout of 1s")
 	g.Delete(t, slow, fluxVersion)
 }
 
@@ -121,51 +124,60 @@ func (g *gitOps) testRefusals(t *testing.T) {
 		"may hold no password":                      {"gitRepository.url", strings.Replace(url, "://", "://user:hidden-password@", 1)},
 		"properties.bucket.url is required":         {"sourceKind", "Bucket"},
 		"must be in base64":                         {"configurationProtectedSettings.httpsKey", "hidden-password"},
-		"must be a private key":                     {"gitRepository.url", "git@127.0.0.1:repository", "configurationProtectedSettings.sshPrivateKey", encoded("hidden-password")},
-		"not a range of versions":                   {"gitRepository.repositoryRef.semver", "newest"},
-		"syncIntervalInSeconds is 0":                {"gitRepository.syncIntervalInSeconds", 0},
-		"leads out of the source":                   {"kustomizations.all.path", "apps/../.."},
-		`depends on "infra"`:                        {"kustomizations.all.dependsOn", []string{"infra"}},
-		"in a circle: all, b, all":                  {"kustomizations.all.dependsOn", []string{"b"}, "kustomizations.b.dependsOn", []string{"all"}},
-		`"my_apps" names an object`:                 {"namespace", "my_apps"},
-		"would both use Kustomization/refused-all":  {"kustomizations.ALL.path", "other"},
-		"such as PT1H30M":                           {"reconciliationWaitDuration", "soon"},
+		"must be a private key": {"gitRepository.url", "git@127.0.0.1:repository",
+			"configurationProtectedSettings.sshPrivateKey", encoded("hidden-password")},
+		"not a range of versions":    {"gitRepository.repositoryRef.semver", "newest"},
+		"syncIntervalInSeconds is 0": {"gitRepository.syncIntervalInSeconds", 0},
+		"leads out of the source":    {"kustomizations.all.path", "apps/../.."},
+		`depends on "infra"`:         {"kustomizations.all.dependsOn", []string{"infra"}},
+		"in a circle: all, b, all": {"kustomizations.all.dependsOn", []string{"b"},
+			"kustomizations.b.dependsOn", []string{"all"}},
+		`"my_apps" names an object`:                {"namespace", "my_apps"},
+		"would both use Kustomization/refused-all": {"kustomizations.ALL.path", "other"},
+		"such as PT1H30M":                          {"reconciliationWaitDuration", "soon"},
 	} {
 		refusal := h.Refused(t, g.Try(http.MethodPut, id, fluxVersion, fluxBody("refused", url, settings...)), "ValidationFailed")
 		h.Contains(t, refusal.Message, want)
 		g.lacks(t, arm.Doc{"message": refusal.Message}, "hidden-password")
 	}
 	onGroup := g.cluster.GroupID().Child("providers/Microsoft.KubernetesConfiguration/fluxConfigurations/refused")
-	h.Contains(t, h.Refused(t, g.Try(http.MethodPut, onGroup, fluxVersion, fluxBody("refused", url)), "ValidationFailed").Message, "below a cluster")
+	h.Contains(t, h.Refused(t, g.Try(http.MethodPut, onGroup, fluxVersion, fluxBody("refused", url)), "ValidationFailed").Message,
+		"below a cluster")
 
 	g.configure(t, "refused", url)
-	h.Contains(t, h.Refused(t, g.Try(http.MethodPut, id, fluxVersion, fluxBody("moved", url)), "ValidationFailed").Message, "cannot be changed")
+	h.Contains(t, h.Refused(t, g.Try(http.MethodPut, id, fluxVersion, fluxBody("moved", url)), "ValidationFailed").Message,
+		"cannot be changed")
 	g.Delete(t, id, fluxVersion)
 }
 
 func (g *gitOps) sourceControl(t *testing.T, name, url, scope, params string, settings ...any) arm.ID {
 	id := g.id("sourceControlConfigurations", name)
-	body := h.JSON(`{"properties": {"repositoryUrl": %q, "operatorNamespace": %q, "operatorType": "flux", "operatorScope": %q, "operatorParams": %q}}`, url, name, scope, params)
+	body := h.JSON(`{"properties": {"repositoryUrl": %q, "operatorNamespace": %q, "operatorType": "flux",
+		"operatorScope": %q, "operatorParams": %q}}`, url, name, scope, params)
 	h.Apply(body.Object("properties"), settings...)
 	first := h.Must(g.Send(http.MethodPut, id, sourceControlVersion, body)).Body.Object("properties")
-	h.Equal(t, "the first answer", []string{first.Text("provisioningState"), first.Text("complianceStatus.complianceState"), first.Text("operatorType")}, []string{"Succeeded", "Pending", "Flux"})
+	h.Equal(t, "the first answer", []string{first.Text("provisioningState"), first.Text("complianceStatus.complianceState"),
+		first.Text("operatorType")}, []string{"Succeeded", "Pending", "Flux"})
 	return id
 }
 
 func (g *gitOps) testSourceControl(t *testing.T) {
 	const ns = "older"
 	repository := sourcetest.NewRepository(t, files{
-		"one/a.yaml": configMap("", "a", "x"), "one/b.yaml": configMap("", "b", "x"), "two/c.yaml": configMap("default", ns, "x"), "unlisted/d.yaml": configMap(ns, "d", "x"),
+		"one/a.yaml": configMap("", "a", "x"), "one/b.yaml": configMap("", "b", "x"), "two/c.yaml": configMap("default", ns, "x"),
+		"unlisted/d.yaml": configMap(ns, "d", "x"),
 	})
 	server := repository.SSH()
-	id := g.sourceControl(t, ns, server.URL, "cluster", "--git-readonly --git-branch=main --git-path one,two --git-poll-interval=1s --git-user='A Bot' --sync-garbage-collection",
+	id := g.sourceControl(t, ns, server.URL, "cluster",
+		"--git-readonly --git-branch=main --git-path one,two --git-poll-interval=1s --git-user='A Bot' --sync-garbage-collection",
 		"sshKnownHostsContents", encoded(server.KnownHosts))
 	server.Authorize(t, g.Get(t, id, sourceControlVersion).Text("properties.repositoryPublicKey"))
 	h.Equal(t, "the level", g.await(t, id, "Compliant", repository.Head()).Text("complianceStatus.messageLevel"), "Information")
 	g.await(t, id, "Compliant", repository.Commit(files{"one/b.yaml": ""}))
 	g.Delete(t, id, sourceControlVersion)
 	h.Refused(t, g.Try(http.MethodGet, id, sourceControlVersion, nil), "ResourceNotFound")
-	h.Equal(t, "what is left", []string{g.value(t, ns, "a"), g.value(t, ns, "b"), g.value(t, "default", ns), g.value(t, ns, "d")}, []string{"x", absent, "x", absent})
+	h.Equal(t, "what is left", []string{g.value(t, ns, "a"), g.value(t, ns, "b"), g.value(t, "default", ns), g.value(t, ns, "d")},
+		[]string{"x", absent, "x", absent})
 }
 
 func (g *gitOps) testSourceControlFailures(t *testing.T) {
@@ -179,6 +191,7 @@ func (g *gitOps) testSourceControlFailures(t *testing.T) {
 	repository.Commit(files{"a.yaml": configMap("", "a", "x")})
 	h.Equal(t, "the level", g.await(t, id, "Compliant", "No Helm operator").Text("complianceStatus.messageLevel"), "Warning")
 
-	err := g.Try(http.MethodPut, id, sourceControlVersion, h.JSON(`{"properties": {"repositoryUrl": %q, "operatorNamespace": %q, "operatorScope": "namespace", "operatorParams": "--manifest-generation"}}`, url, ns))
+	err := g.Try(http.MethodPut, id, sourceControlVersion, h.JSON(`{"properties": {"repositoryUrl": %q, "operatorNamespace": %q,
+		"operatorScope": "namespace", "operatorParams": "--manifest-generation"}}`, url, ns))
 	h.Contains(t, h.Refused(t, err, "ValidationFailed").Message, "unknown flag: --manifest-generation")
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/flux"
+	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/source/sourcetest"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
@@ -32,7 +33,7 @@ type gitOps struct {
 	*h.Server
 	cluster arm.ID
 	kube    h.Kube
-	objects *flux.Cluster
+	objects *kube.Cluster
 	// charts is the repository behind the server's catalogue of extensions.
 	charts *sourcetest.ChartRepository
 }

@@ -46,7 +46,8 @@ func ArcID(group arm.ID, name string) arm.ID {
 
 // ArcBody is the smallest connected cluster, with Key, and with settings as Apply takes them below properties.
 func ArcBody(settings ...any) arm.Doc {
-	body := JSON(`{"location": "westeurope", "identity": {"type": "SystemAssigned"}, "properties": {"agentPublicKeyCertificate": %q}}`, Key().Encoded())
+	body := JSON(`{"location": "westeurope", "identity": {"type": "SystemAssigned"}, "properties": {"agentPublicKeyCertificate": %q}}`,
+		Key().Encoded())
 	Apply(body.Object("properties"), settings...)
 	return body
 }
@@ -119,7 +120,8 @@ func (k Kube) Grant(t testing.TB, role, kind, name string) {
 func (k Kube) AccountToken(t testing.TB, roles ...string) string {
 	t.Helper()
 	accounts := k.CoreV1().ServiceAccounts("default")
-	account := Must(accounts.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "caller-"}}, metav1.CreateOptions{}))
+	account := Must(accounts.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "caller-"}},
+		metav1.CreateOptions{}))
 	for _, role := range roles {
 		k.Grant(t, role, "User", "system:serviceaccount:default:"+account.Name)
 	}

@@ -16,8 +16,10 @@ const keyField = "properties.agentPublicKeyCertificate"
 
 var (
 	identityNone = arm.NewRule("arc-identity-none", 400, "1002", arm.Reported, "A connected cluster's identity is not `SystemAssigned`.")
-	keyMissing   = arm.NewRule("arc-key-missing", 400, "InvalidParameter", arm.Inferred, "A connected cluster has no `agentPublicKeyCertificate`.")
-	keyInvalid   = arm.NewRule("arc-key-invalid", 400, "InvalidParameter", arm.Inferred, "`agentPublicKeyCertificate` is not an RSA public key of 2,048 to 8,192 bits.")
+	keyMissing   = arm.NewRule("arc-key-missing", 400, "InvalidParameter", arm.Inferred,
+		"A connected cluster has no `agentPublicKeyCertificate`.")
+	keyInvalid = arm.NewRule("arc-key-invalid", 400, "InvalidParameter", arm.Inferred,
+		"`agentPublicKeyCertificate` is not an RSA public key of 2,048 to 8,192 bits.")
 )
 
 // state is a cluster's private state.
@@ -31,7 +33,8 @@ type state struct {
 func (s *Service) admit(w *resource.Write) error {
 	body := w.New.Body
 	if !body.Is("identity.type", "SystemAssigned") {
-		return identityNone.Refuse("identity.type", "The identity's type is %q, but a connected cluster's must be SystemAssigned.", body.Text("identity.type"))
+		return identityNone.Refuse("identity.type",
+			"The identity's type is %q, but a connected cluster's must be SystemAssigned.", body.Text("identity.type"))
 	}
 	key, err := ParsePublicKey(body.Text(keyField))
 	if err != nil {

@@ -41,15 +41,19 @@ func (s *Service) listCredential(_ context.Context, c *resource.Call) (any, erro
 	case byEntra:
 		user.Exec = &clientcmdapi.ExecConfig{
 			APIVersion: "client.authentication.k8s.io/v1beta1", Command: s.TokenCommand, Args: []string{"token", "--server-id", audience},
-			InteractiveMode: clientcmdapi.NeverExecInteractiveMode, InstallHint: "This kubeconfig signs in through the aksle command. Put it on your PATH.",
+			InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+			InstallHint:     "This kubeconfig signs in through the aksle command. Put it on your PATH.",
 		}
 	default:
-		return nil, methodInvalid.Refuse("authenticationMethod", "The authenticationMethod is %q; it must be Token or AAD.", c.Body.Text("authenticationMethod"))
+		return nil, methodInvalid.Refuse("authenticationMethod",
+			"The authenticationMethod is %q; it must be Token or AAD.", c.Body.Text("authenticationMethod"))
 	}
 	name := c.Record.ID.Name()
 	userName := fmt.Sprintf("%s_%s_%s", method, c.Record.ID.Group(), name)
 	kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.Endpoint + clustersPath + c.Record.UID + "/" + method, CertificateAuthorityData: []byte(s.CA)}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			name: {Server: c.Endpoint + clustersPath + c.Record.UID + "/" + method, CertificateAuthorityData: []byte(s.CA)},
+		},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{userName: user},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: userName}},
 		CurrentContext: name,

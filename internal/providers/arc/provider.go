@@ -105,16 +105,17 @@ var fields = &schema.Fields{
 
 // support says what becomes of each top-level property. Those not listed are only stored.
 var support = map[string]string{
-	"agentPublicKeyCertificate":  "Acted on: only an agent with its private half connects. A change ends the connection.",
-	"agentVersion":               "Reported.",
-	"connectivityStatus":         "Reported: `Connecting`, `Connected` or `Offline`.",
-	"distribution":               "Reported from the nodes' labels, unless given.",
-	"infrastructure":             "Reported from the nodes' provider ids, unless given.",
-	"kubernetesVersion":          "Reported.",
-	"lastConnectivityTime":       "Reported with every change, and otherwise every five minutes.",
-	"offering":                   "Filled in: the infrastructure and distribution that the agent found.",
-	"privateLinkScopeResourceId": "Acted on, if it names a scope of `Microsoft.KubernetesConfiguration`: that can keep the agent off the public listener.",
-	"provisioningState":          "Reported.",
-	"totalCoreCount":             "Reported.",
-	"totalNodeCount":             "Reported.",
+	"agentPublicKeyCertificate": "Acted on: only an agent with its private half connects. A change ends the connection.",
+	"agentVersion":              "Reported.",
+	"connectivityStatus":        "Reported: `Connecting`, `Connected` or `Offline`.",
+	"distribution":              "Reported from the nodes' labels, unless given.",
+	"infrastructure":            "Reported from the nodes' provider ids, unless given.",
+	"kubernetesVersion":         "Reported.",
+	"lastConnectivityTime":      "Reported with every change, and otherwise every five minutes.",
+	"offering":                  "Filled in: the infrastructure and distribution that the agent found.",
+	"privateLinkScopeResourceId": "Acted on, if it names a scope of `Microsoft.KubernetesConfiguration`: that can keep " +
+		"the agent off the public listener.",
+	"provisioningState": "Reported.",
+	"totalCoreCount":    "Reported.",
+	"totalNodeCount":    "Reported.",
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +12,9 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/flux"
+	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/extension"
+	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/fluxconfig"
+	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/oncluster"
 )
 
 // restoreEvery is how often a configuration's objects are compared with what was written.
@@ -27,7 +29,7 @@ func (s *Service) Attend(ctx context.Context, cluster arm.ID, config *rest.Confi
 		}
 		if err := (&session{Service: s, cluster: cluster}).serve(ctx, config); err != nil && ctx.Err() == nil {
 			slog.Warn("GitOps will try the cluster again", "id", cluster, "cause", err)
-			_ = s.awaitChange(ctx, cluster, s.Repository.Current().Get(cluster), 3*time.Second) // The loop ends with the context.
+			_ = s.access().AwaitChange(ctx, cluster, s.Repository.Current().Get(cluster), 3*time.Second) // The loop ends with the context.
 		}
 	}
 }
@@ -37,26 +39,22 @@ func WakeEvery(view *resource.View, cluster arm.ID) time.Duration {
 	if !usesFlux(view, cluster) {
 		return 0
 	}
-	// Objects that no configuration wrote have intervals that we cannot see from here.
-	every := defaultSeconds * time.Second
-	for _, record := range configurationsOf(view, cluster) {
-		p, _ := planOf(record) // It has been admitted.
-		for _, object := range p.objects {
-			if timed, ok := object.(interface{ GetRequeueAfter() time.Duration }); ok && !p.suspend {
-				every = min(every, timed.GetRequeueAfter())
-			}
-		}
-	}
-	return max(every, time.Minute)
+	return max(fluxconfig.ShortestInterval(view, cluster), time.Minute)
 }
 
 // fluxRecords are those that make a cluster use Flux.
 func fluxRecords(view *resource.View, cluster arm.ID) []*resource.Record {
-	return append(configurationsOf(view, cluster), slices.DeleteFunc(view.List(extensionType, cluster), func(r *resource.Record) bool { return !isFlux(r) })...)
+	records := fluxconfig.Of(view, cluster)
+	if record := extension.FluxOf(view, cluster); record != nil {
+		records = append(records, record)
+	}
+	return records
 }
 
 func usesFlux(view *resource.View, cluster arm.ID) bool {
-	return slices.ContainsFunc(fluxRecords(view, cluster), func(r *resource.Record) bool { return resource.Peek[private](r).Touched })
+	return slices.ContainsFunc(fluxRecords(view, cluster), func(r *resource.Record) bool {
+		return resource.Peek[oncluster.Cleanup](r).Touched
+	})
 }
 
 // session is one run of an engine on one cluster.
@@ -71,7 +69,7 @@ func (s *session) serve(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	if err := cluster.InstallDefinitions(ctx); err != nil {
+	if err := flux.InstallDefinitions(ctx, cluster); err != nil {
 		return err
 	}
 	changed := make(chan struct{}, 1)
@@ -81,7 +79,8 @@ func (s *session) serve(ctx context.Context, config *rest.Config) error {
 		default:
 		}
 	}
-	engine, err := flux.NewEngine(cluster, flux.Options{Fetcher: s.Fetcher, Confined: s.confined, Changed: raise, Log: slog.With("id", s.cluster)})
+	engine, err := flux.NewEngine(cluster,
+		flux.Options{Fetcher: s.Fetcher, Confined: s.confined, Changed: raise, Log: slog.With("id", s.cluster)})
 	if err != nil {
 		return err
 	}
@@ -89,7 +88,7 @@ func (s *session) serve(ctx context.Context, config *rest.Config) error {
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	enforced := enforcesTenancy(s.Repository.Current(), s.cluster)
+	enforced := extension.EnforcesTenancy(s.Repository.Current(), s.cluster)
 	running.Go(func() { engine.Run(ctx) })
 	running.Go(func() { s.watchRecords(ctx, raise) })
 	ticker := time.NewTicker(restoreEvery)
@@ -104,12 +103,12 @@ func (s *session) serve(ctx context.Context, config *rest.Config) error {
 		case <-changed:
 			time.Sleep(20 * time.Millisecond) // A burst of changes becomes one write.
 		}
-		if now := enforcesTenancy(s.Repository.Current(), s.cluster); now != enforced {
+		if now := extension.EnforcesTenancy(s.Repository.Current(), s.cluster); now != enforced {
 			enforced = now
 			engine.Wake()
 		}
 		if objects, complete := engine.Objects(); complete {
-			s.record(ctx, newSnapshot(objects), restore)
+			s.configurations().Record(ctx, s.cluster, objects, restore)
 		}
 	}
 	return nil
@@ -126,47 +125,8 @@ func (s *session) watchRecords(ctx context.Context, changed func()) {
 	})
 }
 
-// record updates each configuration that the cluster has, and may ask for one to be written again.
-func (s *session) record(ctx context.Context, objects snapshot, restore bool) {
-	for _, seen := range configurationsOf(s.Repository.Current(), s.cluster) {
-		if len(resource.Peek[private](seen).Written) == 0 || seen.Deleting {
-			continue
-		}
-		body, rewrite := show(seen, objects.report(seen)), restore && seen.Operation == "" && objects.departs(seen)
-		if body == nil && !rewrite {
-			continue
-		}
-		err := s.Repository.Update(ctx, func(tx *resource.Tx) error {
-			// If the record has changed since, that change brings us here again.
-			if tx.Get(seen.ID) != seen {
-				return nil
-			}
-			record := tx.Edit(seen.ID)
-			if body != nil {
-				record.Body = body
-			}
-			if rewrite {
-				resource.EditPrivate(record, func(state *private) { state.Written = nil })
-				record.Generation++
-			}
-			return nil
-		})
-		if err != nil && ctx.Err() == nil {
-			slog.Warn("could not record a configuration's status", "id", seen.ID, "cause", err)
-		}
-	}
-}
-
 // confined keeps a namespace-scoped configuration within its namespace, whatever the extension says.
 func (s *session) confined(namespace string) bool {
 	view := s.Repository.Current()
-	return enforcesTenancy(view, s.cluster) || slices.ContainsFunc(configurationsOf(view, s.cluster), func(record *resource.Record) bool {
-		return accountOf(record).namespace == namespace && !accountOf(record).clusterWide
-	})
-}
-
-func enforcesTenancy(view *resource.View, cluster arm.ID) bool {
-	return !slices.ContainsFunc(view.List(extensionType, cluster), func(record *resource.Record) bool {
-		return isFlux(record) && strings.EqualFold(record.Body.TextMap(settings)["multiTenancy.enforce"], "false")
-	})
+	return extension.EnforcesTenancy(view, s.cluster) || slices.Contains(fluxconfig.Tenants(view, s.cluster), namespace)
 }

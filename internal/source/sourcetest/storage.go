@@ -73,7 +73,8 @@ func NewBlobs(t testing.TB, files Files) *Storage {
 		case name == "":
 			listing := ""
 			for _, name := range slices.Sorted(maps.Keys(blobs)) {
-				listing += fmt.Sprintf("<Blob><Name>%s</Name><Properties><Etag>%x</Etag></Properties></Blob>", html.EscapeString(name), sha256.Sum256([]byte(blobs[name])))
+				listing += fmt.Sprintf("<Blob><Name>%s</Name><Properties><Etag>%x</Etag></Properties></Blob>",
+					html.EscapeString(name), sha256.Sum256([]byte(blobs[name])))
 			}
 			w.Header().Set("Content-Type", "application/xml")
 			_, _ = io.WriteString(w, "<EnumerationResults><Blobs>"+listing+"</Blobs></EnumerationResults>")

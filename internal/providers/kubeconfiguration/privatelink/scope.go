@@ -1,0 +1,153 @@
+// Package privatelink is the type privateLinkScopes, with the connections that private endpoints make in them.
+package privatelink
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/arm/schema"
+	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/oncluster"
+)
+
+const (
+	scopeType      = oncluster.Namespace + "/privateLinkScopes"
+	connectionType = scopeType + "/privateEndpointConnections"
+	// linkGroup is the one thing in a scope that an endpoint can connect to.
+	linkGroup       = "KubernetesConfiguration"
+	connectionState = "properties.privateLinkServiceConnectionState"
+	approved        = "Approved"
+)
+
+var (
+	clusterInvalid = arm.NewRule("link-scope-cluster", 400, "InvalidParameter", arm.Inferred,
+		"A private link scope's `clusterResourceId` is not the id of a cluster.")
+	connectionMissing = arm.NewRule("link-connection-missing", 404, "ResourceNotFound", arm.Inferred,
+		"A connection of a private link scope is put that no private endpoint has made.")
+	statusMissing = arm.NewRule("link-connection-status", 400, "InvalidParameter", arm.Inferred,
+		"A connection of a private link scope is put without a status.")
+)
+
+// Types declares scopes and their connections.
+func Types() []*resource.Type {
+	return []*resource.Type{privateLinkScopes(), privateEndpointConnections()}
+}
+
+func privateLinkScopes() *resource.Type {
+	return &resource.Type{
+		Name: scopeType, Fields: &schema.Fields{Table: scopeType}, Tracked: true, Pace: resource.Polled, Patch: resource.PatchTags,
+		Support: scopeSupport, Admit: admitLinkScope, Join: joinConnections,
+		Actions: []resource.Action{{
+			Method: http.MethodGet, Path: "privateLinkResources", Summary: "Lists what a private endpoint can connect to.",
+			Read: func(_ context.Context, call *resource.Call) (any, error) {
+				return arm.Doc{"value": []any{linkResource(call.Record.ID)}}, nil
+			},
+		}, {
+			Method: http.MethodGet, Path: "privateLinkResources/*", Summary: "Gets what a private endpoint can connect to.",
+			Read: func(_ context.Context, call *resource.Call) (any, error) {
+				if !strings.EqualFold(call.Args[0], linkGroup) {
+					return nil, arm.NotFound(call.ID.Child("privateLinkResources", call.Args[0]))
+				}
+				return linkResource(call.Record.ID), nil
+			},
+		}},
+	}
+}
+
+func linkResource(scope arm.ID) arm.Doc {
+	return arm.Doc{
+		"id": string(scope.Child("privateLinkResources", linkGroup)), "name": linkGroup, "type": scopeType + "/privateLinkResources",
+		"properties": arm.Doc{
+			"groupId": linkGroup, "requiredMembers": []string{"KubernetesConfiguration.ServiceDP"},
+			"requiredZoneNames": []string{"privatelink.kubernetesconfiguration.aksle.invalid"},
+		},
+	}
+}
+
+func admitLinkScope(w *resource.Write) error {
+	const path = "properties.clusterResourceId"
+	body := w.New.Body
+	cluster := arm.CleanID(body.Text(path))
+	if !cluster.Names(oncluster.ConnectedClusterType) && !cluster.Names(oncluster.ManagedClusterType) {
+		return clusterInvalid.Refuse(path, "The field %s is %q; it must be the id of a cluster.", path, body.Text(path))
+	}
+	// A scope can cut a cluster off, so naming one takes the right to change it.
+	if !body.Is(path, w.OldBody().Text(path)) {
+		if err := w.RequireLinked(cluster.Type()+"/write", cluster); err != nil {
+			return err
+		}
+	}
+	body.Default("properties.publicNetworkAccess", "Disabled")
+	body.Set("properties.privateLinkScopeId", w.New.UID)
+	body.Delete("properties.privateEndpointConnections")
+	return nil
+}
+
+func joinConnections(view *resource.View, scope *resource.Record, body arm.Doc) {
+	connections := []any{}
+	for _, record := range view.List(connectionType, scope.ID) {
+		connection := record.Body.Clone()
+		connection["id"], connection["name"], connection["type"] = string(record.ID), record.ID.Name(), connectionType
+		connection.Set("properties.provisioningState", record.State)
+		connections = append(connections, connection)
+	}
+	body.Set("properties.privateEndpointConnections", connections)
+}
+
+func privateEndpointConnections() *resource.Type {
+	return &resource.Type{
+		Name: connectionType, Fields: &schema.Fields{Table: connectionType, Kept: []string{"properties.privateEndpoint"}}, Pace: resource.Polled,
+		Support: connectionSupport,
+		Admit: func(w *resource.Write) error {
+			if w.Old == nil {
+				return connectionMissing.Refuse("",
+					"There is no connection %q. A connection is made by creating a private endpoint that targets the scope.", w.ID.Name())
+			}
+			if !w.New.Body.Has(connectionState + ".status") {
+				return statusMissing.Refuse(connectionState+".status", "The field %s.status is required.", connectionState)
+			}
+			w.New.Body.Set("properties.privateEndpoint", w.Old.Body.Get("properties.privateEndpoint"))
+			return nil
+		},
+	}
+}
+
+// AdmitAgent says why an Arc cluster's agent may not be connected, through the
+// private listener or the public one, or returns nil.
+func AdmitAgent(view *resource.View, cluster *resource.Record, overPrivateLink bool) error {
+	named := arm.CleanID(cluster.Body.Text("properties.privateLinkScopeResourceId"))
+	for _, scope := range view.List(scopeType, "") {
+		member := scope.ID.Is(named) || cluster.ID.Is(arm.CleanID(scope.Body.Text("properties.clusterResourceId")))
+		if !member || !scope.Body.Is("properties.publicNetworkAccess", "Disabled") {
+			continue
+		}
+		if !overPrivateLink {
+			return fmt.Errorf("the private link scope %q disables public network access", scope.ID.Name())
+		}
+		if !slices.ContainsFunc(view.List(connectionType, scope.ID), func(c *resource.Record) bool {
+			return c.Body.Is(connectionState+".status", approved)
+		}) {
+			return fmt.Errorf("the private link scope %q has no approved private endpoint connection", scope.ID.Name())
+		}
+	}
+	return nil
+}
+
+// These say what becomes of each top-level property. Those not listed are only stored.
+var scopeSupport = map[string]string{
+	"clusterResourceId":          "Acted on for an Arc cluster.",
+	"privateEndpointConnections": "Reported.",
+	"privateLinkScopeId":         "Filled in.",
+	"provisioningState":          "Reported.",
+	"publicNetworkAccess":        "Acted on: decides where the cluster's agent is admitted.",
+}
+
+var connectionSupport = map[string]string{
+	"privateEndpoint":                   "Reported.",
+	"privateLinkServiceConnectionState": "Acted on: an approved connection admits the agent.",
+	"provisioningState":                 "Reported.",
+}
