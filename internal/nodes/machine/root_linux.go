@@ -47,29 +47,49 @@ func (r *root) do(what string, step func() error) {
 	}
 }
 
-func (r *root) mount(kind, path string, flags uintptr, options string) {
-	r.do("mount "+path, func() error {
-		return errors.Join(os.MkdirAll(r.at(path), 0o755), unix.Mount(kind, r.at(path), kind, flags, options))
+// change alters the machine's disk, where a pod's hostPath may have left a link. None is followed out to the host.
+func (r *root) change(what, path string, step func(disk *os.Root, name string) error) {
+	r.do(what+" "+path, func() error {
+		disk, err := os.OpenRoot(r.dir) // afresh, to see the latest mounts
+		if err != nil {
+			return err
+		}
+		defer disk.Close()
+		name := filepath.Join(".", path)
+		if err := disk.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+			return err
+		}
+		return step(disk, name)
 	})
 }
 
+func (r *root) mkdir(path string) {
+	r.change("make", path, func(disk *os.Root, name string) error { return disk.MkdirAll(name, 0o755) })
+}
+
+func (r *root) mount(kind, path string, flags uintptr, options string) {
+	r.mkdir(path)
+	r.do("mount "+path, func() error { return unix.Mount(kind, r.at(path), kind, flags, options) })
+}
+
 func (r *root) write(path, content string) {
-	r.do("write "+path, func() error {
-		return errors.Join(os.MkdirAll(filepath.Dir(r.at(path)), 0o755), os.WriteFile(r.at(path), []byte(content), 0o644))
+	r.change("write", path, func(disk *os.Root, name string) error {
+		_ = disk.Remove(name) // from an earlier boot
+		return disk.WriteFile(name, []byte(content), 0o644)
 	})
 }
 
 func (r *root) link(target, path string) {
-	r.do("link "+path, func() error {
-		_ = os.Remove(r.at(path)) // from an earlier boot
-		return os.Symlink(target, r.at(path))
+	r.change("link", path, func(disk *os.Root, name string) error {
+		_ = disk.Remove(name) // from an earlier boot
+		return disk.Symlink(target, name)
 	})
 }
 
 func (r *root) bind(source, path string) {
 	if _, err := os.Stat(r.at(path)); err != nil {
 		if info, err := os.Stat(source); err == nil && info.IsDir() {
-			r.do("make "+path, func() error { return os.MkdirAll(r.at(path), 0o755) })
+			r.mkdir(path)
 		} else {
 			r.write(path, "")
 		}
