@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/client-go/rest"
 	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
@@ -19,15 +17,10 @@ import (
 	"github.com/aksle-dev/aksle/internal/controlplane"
 )
 
-// newAPIServerCommand is the stock API server, with one more admission plugin, a quicker start, and two options that have no flag.
+// newAPIServerCommand is the stock API server, with its additions, a quicker start, and two options that have no flag.
 func newAPIServerCommand() *cobra.Command {
 	o := options.NewServerRunOptions()
-	const quotaPlugin = "AksleStoreQuota"
-	plugins := o.Admission.GenericAdmission
-	plugins.Plugins.Register(quotaPlugin, func(io.Reader) (admission.Interface, error) {
-		return controlplane.StoreQuota{Link: os.Getenv(controlplane.RefusalVariable)}, nil
-	})
-	plugins.RecommendedPluginOrder = append([]string{quotaPlugin}, plugins.RecommendedPluginOrder...)
+	additions := newAdditions(o.Admission.GenericAdmission)
 	command := &cobra.Command{
 		Use: controlplane.APIServer,
 		RunE: func(*cobra.Command, []string) error {
@@ -38,7 +31,7 @@ func newAPIServerCommand() *cobra.Command {
 			o.SecureServing.Listener = listener
 			// A token that has been revoked must stop working when the operation says so, not ten seconds later.
 			o.Authentication.TokenSuccessCacheTTL = 0
-			return runAPIServer(context.Background(), o)
+			return runAPIServer(context.Background(), o, additions)
 		},
 	}
 	for _, flags := range o.Flags().FlagSets {
@@ -47,7 +40,7 @@ func newAPIServerCommand() *cobra.Command {
 	return command
 }
 
-func runAPIServer(ctx context.Context, o *options.ServerRunOptions) error {
+func runAPIServer(ctx context.Context, o *options.ServerRunOptions, additions *additions) error {
 	delayFirstCollection()
 	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 	if err := o.GenericServerRunOptions.ComponentGlobalsRegistry.Set(); err != nil {
@@ -67,16 +60,22 @@ func runAPIServer(ctx context.Context, o *options.ServerRunOptions) error {
 	generic := config.KubeAPIs.ControlPlane.Generic
 	generic.DisabledPostStartHooks.Insert(slowHooks...)
 	generic.AddPostStartHookOrDie("aksle/bootstrap", bootstrap)
-	return serve(ctx, config)
+	if err := additions.configure(config); err != nil {
+		return err
+	}
+	return serve(ctx, config, additions)
 }
 
-func serve(ctx context.Context, config *apiserver.Config) error {
+func serve(ctx context.Context, config *apiserver.Config, additions *additions) error {
 	completed, err := config.Complete()
 	if err != nil {
 		return err
 	}
 	server, err := apiserver.CreateServerChain(completed)
 	if err != nil {
+		return err
+	}
+	if err := additions.install(ctx, server); err != nil {
 		return err
 	}
 	prepared, err := server.PrepareRun()

@@ -14,26 +14,37 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/component-helpers/auth/rbac/reconciliation"
+	apiregistration "k8s.io/kube-aggregator/pkg/client/clientset_generated/clientset/typed/apiregistration/v1"
 	schedulingv1 "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 	rbacrest "k8s.io/kubernetes/pkg/registry/rbac/rest"
 	schedulingrest "k8s.io/kubernetes/pkg/registry/scheduling/rest"
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy"
+
+	"github.com/aksle-dev/aksle/internal/controlplane"
+	"github.com/aksle-dev/aksle/internal/controlplane/metricsapi"
 )
 
 // slowHooks each sleep for a second, and then write their objects one at a time. bootstrap takes their place.
 var slowHooks = []string{rbacrest.PostStartHookName, schedulingrest.PostStartHookName}
 
-// bootstrap brings Kubernetes' built-in roles, bindings, priority classes and accounts up to date, side by side.
+// bootstrap brings Kubernetes' built-in roles, bindings, priority classes and accounts, and the metrics API, up to date, side by side.
 func bootstrap(hook genericapiserver.PostStartHookContext) error {
 	client, err := kubernetes.NewForConfig(hook.LoopbackClientConfig)
 	if err != nil {
 		return err
 	}
+	registry, err := apiregistration.NewForConfig(hook.LoopbackClientConfig)
+	if err != nil {
+		return err
+	}
+	metricsWrites := []func() error{
+		ensure(hook, registry.APIServices(), metricsapi.APIService()), ensure(hook, client.RbacV1().ClusterRoles(), metricsapi.ReaderRole()),
+	}
 	var group errgroup.Group
 	group.SetLimit(16)
 	// Storage may still be starting. The patience is that of the stock hooks.
 	patiently := wait.Backoff{Duration: 20 * time.Millisecond, Steps: 1500}
-	for _, write := range slices.Concat(roleWrites(client), priorityWrites(hook, client), accountWrites(hook, client)) {
+	for _, write := range slices.Concat(roleWrites(client), priorityWrites(hook, client), accountWrites(hook, client), metricsWrites) {
 		group.Go(func() error { return retry.OnError(patiently, func(error) bool { return hook.Err() == nil }, write) })
 	}
 	return group.Wait()
@@ -73,7 +84,7 @@ func roleWrites(client kubernetes.Interface) (writes []func() error) {
 	return writes
 }
 
-// ensure reads first: a cluster that is over its quota refuses creates, and must start all the same.
+// ensure creates an object that is missing. A cluster that is over its quota refuses that, and must start all the same.
 func ensure[T metav1.Object](ctx context.Context, api interface {
 	Get(context.Context, string, metav1.GetOptions) (T, error)
 	Create(context.Context, T, metav1.CreateOptions) (T, error)
@@ -83,6 +94,9 @@ func ensure[T metav1.Object](ctx context.Context, api interface {
 		_, err := api.Get(ctx, object.GetName(), metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			_, err = api.Create(ctx, object, metav1.CreateOptions{})
+		}
+		if controlplane.IsRefusedWrite(err) {
+			return nil
 		}
 		return err
 	}

@@ -46,7 +46,7 @@ func (p *Plane) apiServerArgs(tenant store.Tenant) []string {
 		"--service-account-signing-key-file=" + p.file(serviceAccountFile),
 
 		"--allow-privileged=true",
-		"--enable-admission-plugins=NodeRestriction",
+		"--enable-admission-plugins=NodeRestriction,PodNodeSelector,PodTolerationRestriction,ExtendedResourceToleration",
 		"--admission-control-config-file=" + p.file(admissionFile),
 
 		"--egress-selector-config-file=" + p.file(egressFile),

@@ -13,6 +13,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 
+	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/pki"
 	"github.com/aksle-dev/aksle/internal/tunnel"
 )
@@ -30,6 +31,8 @@ type Callbacks struct {
 	Authorize func(ctx context.Context, request authorizationv1.SubjectAccessReviewSpec) bool
 	// Dial reaches nodes, pods and Services. The API server never dials their addresses on the host's network.
 	Dial func(ctx context.Context, address string) (net.Conn, error)
+	// Notify records what the API server let pass: skipped webhooks, and custom resources that no operator acts on.
+	Notify notice.Sink
 }
 
 // callbackServer answers only the API server: its authority signs nothing else.

@@ -18,6 +18,12 @@ const (
 // VersionVariable tells a component which Kubernetes version to report.
 const VersionVariable = "AKSLE_KUBERNETES_VERSION"
 
+// WorkloadIdentityVariable names the file in which the API server finds Config.WorkloadIdentity, as JSON.
+const WorkloadIdentityVariable = "AKSLE_WORKLOAD_IDENTITY"
+
+// ServiceUser is as whom Plane.Client calls.
+const ServiceUser = "aksService"
+
 // Config is what a control plane should be. A change to Boot restarts it; the rest is reloaded.
 type Config struct {
 	Boot
@@ -25,6 +31,15 @@ type Config struct {
 	Hosts []string
 	// LocalAccounts says whether certificates of Keys.AccountsCA are accepted.
 	LocalAccounts bool
+	// WorkloadIdentity is off while it is zero.
+	WorkloadIdentity WorkloadIdentity
+}
+
+// WorkloadIdentity is what pods that use it are told.
+type WorkloadIdentity struct {
+	TenantID string
+	// AuthorityHost is the URL at which a pod signs in.
+	AuthorityHost string
 }
 
 // Boot is what the components read only when they start.

@@ -36,6 +36,7 @@ const (
 	authorizeFile      = "authorize.kubeconfig"
 	encryptionFile     = "encryption.json"
 	admissionFile      = "admission.json"
+	identityFile       = "workload-identity.json"
 	egressFile         = "egress.json"
 )
 
@@ -134,5 +135,9 @@ func (p *Plane) writeReloadedFiles() error {
 	if p.config.LocalAccounts {
 		trusted += p.config.Keys.AccountsCA.Cert
 	}
-	return errors.Join(pki.WriteFile(p.file(servingFile), serving.PEM()), pki.WriteFile(p.file(clientCAFile), []byte(trusted)))
+	identity, _ := json.Marshal(p.config.WorkloadIdentity) // strings always encode
+	return errors.Join(
+		pki.WriteFile(p.file(servingFile), serving.PEM()), pki.WriteFile(p.file(clientCAFile), []byte(trusted)),
+		pki.WriteFile(p.file(identityFile), identity),
+	)
 }

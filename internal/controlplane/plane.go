@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/pki"
 	"github.com/aksle-dev/aksle/internal/process"
 	"github.com/aksle-dev/aksle/internal/store"
@@ -80,7 +81,8 @@ func (p *Plane) Apply(ctx context.Context, config Config) (started bool, err err
 		if err := p.startComponents(ctx); err != nil {
 			return false, err
 		}
-	case config.LocalAccounts != p.config.LocalAccounts || !slices.Equal(config.Hosts, p.config.Hosts):
+	case config.LocalAccounts != p.config.LocalAccounts || !slices.Equal(config.Hosts, p.config.Hosts) ||
+		config.WorkloadIdentity != p.config.WorkloadIdentity:
 		p.config = config
 		if err := p.writeReloadedFiles(); err != nil {
 			return false, err
@@ -104,7 +106,7 @@ func (p *Plane) startComponents(ctx context.Context) error {
 	if err := p.writeFiles(tenant); err != nil {
 		return fmt.Errorf("write the control plane's files: %w", err)
 	}
-	if p.admin, err = p.config.Keys.CA.Issue(pki.Subject{Name: "aksService", Groups: []string{"system:masters"}}); err != nil {
+	if p.admin, err = p.config.Keys.CA.Issue(pki.Subject{Name: ServiceUser, Groups: []string{"system:masters"}}); err != nil {
 		return err
 	}
 	config := &rest.Config{
@@ -134,8 +136,11 @@ func (p *Plane) startComponents(ctx context.Context) error {
 func (p *Plane) start(name string, args []string, files ...*os.File) {
 	child := process.Start(process.Spec{
 		Name: name, Args: append(args, "--emulated-version="+p.minor()), Files: files,
-		Env: []string{VersionVariable + "=" + p.config.Version, RefusalVariable + "=" + p.file(refusalLink)},
-		Log: filepath.Join(p.dir, name+".log"),
+		Env: []string{
+			VersionVariable + "=" + p.config.Version, RefusalVariable + "=" + p.file(refusalLink),
+			WorkloadIdentityVariable + "=" + p.file(identityFile),
+		},
+		Log: filepath.Join(p.dir, name+".log"), Stdout: notice.From(p.callbacks.Notify),
 	})
 	p.mu.Lock()
 	defer p.mu.Unlock()

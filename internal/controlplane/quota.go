@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -31,6 +32,12 @@ func (p *Plane) RefuseWrites(reason error) (err error) {
 		return nil
 	}
 	return err
+}
+
+// IsRefusedWrite reports, in the API server, whether an error may come from RefuseWrites.
+func IsRefusedWrite(err error) bool {
+	_, notRefusing := os.Readlink(os.Getenv(RefusalVariable))
+	return notRefusing == nil && apierrors.IsForbidden(err)
 }
 
 // StoreQuota is the API server's admission plugin that obeys RefuseWrites.

@@ -13,6 +13,8 @@ const (
 const (
 	// FirstPodIPsAnnotation holds Node.FirstPodIPs, joined by commas.
 	FirstPodIPsAnnotation = "aksle.dev/first-pod-ips"
+	// UnsafeSysctlsAnnotation holds Node.UnsafeSysctls, joined by spaces.
+	UnsafeSysctlsAnnotation = "aksle.dev/unsafe-sysctls"
 	// managedAnnotation lists the labels and taints that the pool gave a node, so that those of users are left alone.
 	managedAnnotation = "aksle.dev/managed"
 	downAnnotation    = "aksle.dev/down"

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/pki"
 )
 
@@ -58,6 +59,8 @@ type Cluster struct {
 	CA      pki.Pair
 	// Kubeconfig returns credentials for Address.
 	Kubeconfig func(subject pki.Subject) ([]byte, error)
+	// Notify records what simulated pods were let off.
+	Notify notice.Sink
 }
 
 // Network is what a cluster's user chose of its network.
@@ -79,6 +82,9 @@ type Node struct {
 
 	Info                  corev1.NodeSystemInfo
 	Capacity, Allocatable corev1.ResourceList
+
+	// UnsafeSysctls are those that its pods may set beyond the safe ones, each perhaps ending in "*".
+	UnsafeSysctls []string
 
 	// Down makes a simulated node unreachable.
 	Down bool

@@ -10,12 +10,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-type managed struct {
+// Managed names the labels and taints that a node has from its pool.
+type Managed struct {
 	Labels []string `json:"labels"`
 	Taints []string `json:"taints,omitempty"`
 }
 
-func taintKey(taint corev1.Taint) string { return taint.Key + ":" + string(taint.Effect) }
+// ManagedOf reads that from a node. A new node has none.
+func ManagedOf(node metav1.Object) (managed Managed) {
+	_ = json.Unmarshal([]byte(node.GetAnnotations()[managedAnnotation]), &managed)
+	return managed
+}
+
+// TaintKey is how Managed names a taint.
+func TaintKey(taint corev1.Taint) string { return taint.Key + ":" + string(taint.Effect) }
 
 // Object returns the node as Kubernetes holds it, before it has reported any condition.
 func (n Node) Object() *corev1.Node {
@@ -50,9 +58,8 @@ func (n Node) Object() *corev1.Node {
 
 // mark replaces the labels and taints that the pool gave an object before with today's.
 func (n Node) mark(object *corev1.Node) {
-	var before managed
-	_ = json.Unmarshal([]byte(object.Annotations[managedAnnotation]), &before) // none on a new node
-	now := managed{Labels: slices.Sorted(maps.Keys(n.Labels))}
+	before := ManagedOf(object)
+	now := Managed{Labels: slices.Sorted(maps.Keys(n.Labels))}
 	for _, key := range before.Labels {
 		delete(object.Labels, key)
 	}
@@ -60,14 +67,18 @@ func (n Node) mark(object *corev1.Node) {
 		metav1.SetMetaDataLabel(&object.ObjectMeta, key, value)
 	}
 	for _, taint := range n.Taints {
-		now.Taints = append(now.Taints, taintKey(taint))
+		now.Taints = append(now.Taints, TaintKey(taint))
 	}
 	others := slices.DeleteFunc(object.Spec.Taints, func(taint corev1.Taint) bool {
-		return slices.Contains(before.Taints, taintKey(taint)) || slices.Contains(now.Taints, taintKey(taint))
+		return slices.Contains(before.Taints, TaintKey(taint)) || slices.Contains(now.Taints, TaintKey(taint))
 	})
 	object.Spec.Taints = slices.Concat(n.Taints, others)
-	if delete(object.Annotations, downAnnotation); n.Down {
+	delete(object.Annotations, downAnnotation)
+	if n.Down {
 		metav1.SetMetaDataAnnotation(&object.ObjectMeta, downAnnotation, "true")
+	}
+	if len(n.UnsafeSysctls) > 0 {
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, UnsafeSysctlsAnnotation, strings.Join(n.UnsafeSysctls, " "))
 	}
 	encoded, _ := json.Marshal(now) // strings always encode
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, managedAnnotation, string(encoded))

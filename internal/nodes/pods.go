@@ -40,6 +40,12 @@ func NeedsMoving(pod *corev1.Pod) bool {
 // IsStandIn reports whether an object has StandInLabel.
 func IsStandIn(object metav1.Object) bool { return object.GetLabels()[StandInLabel] == "true" }
 
+// IsSimulated reports whether a node runs no containers.
+func IsSimulated(node *corev1.Node) bool { return node.Labels[SimulatedLabel] == "true" }
+
+// RunsNoImage reports whether the simulator, and no kubelet, plays a pod on its node.
+func RunsNoImage(pod *corev1.Pod, node *corev1.Node) bool { return IsSimulated(node) || IsStandIn(pod) }
+
 // AddressAt returns the address that lies offset after another.
 func AddressAt(address netip.Addr, offset int) netip.Addr {
 	for range offset {

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ type Spec struct {
 	Env   []string   // the child inherits nothing else: the server's environment may hold secrets
 	Files []*os.File // descriptors 3 and up
 	Log   string     // the file that receives its output
+	// Stdout, if set, receives its standard output in the log's place.
+	Stdout io.Writer
 	// Launch, if set, starts the prepared command, perhaps in other namespaces.
 	Launch func(*exec.Cmd) error
 }
@@ -86,7 +89,7 @@ func command(ctx context.Context, spec Spec, output io.Writer) (*exec.Cmd, error
 	cmd.Args[0] = spec.Name
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, spec.Env...)
 	cmd.ExtraFiles = spec.Files
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Stdout, cmd.Stderr = cmp.Or(spec.Stdout, output), output
 	// A group of its own keeps a terminal's Ctrl-C from reaching the child before the server.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	_, err = cmd.StdinPipe() // see ExitWithParent

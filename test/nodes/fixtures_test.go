@@ -90,7 +90,8 @@ func shared(t *testing.T) fixture {
 	sharedOnce.Do(func() {
 		f := fixture{server: sharedServer(t)}
 		loadApp(t, f.server)
-		f.cluster = create(t, f.server, "pool.count", 2, "networkProfile.networkPolicy", "azure", "autoScalerProfile.scan-interval", "1s")
+		f.cluster = create(t, f.server, "pool.count", 2, "networkProfile.networkPolicy", "azure", "autoScalerProfile.scan-interval", "1s",
+			"oidcIssuerProfile.enabled", true, "securityProfile.workloadIdentity.enabled", true)
 		f.nodes = f.Nodes(t, "system")
 		f.expose(t, "web", corev1.ServiceTypeClusterIP)
 		f.client, f.web = f.run(t, pod("client", f.nodes[0].Name)), f.run(t, pod("web", f.nodes[1].Name))

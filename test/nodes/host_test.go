@@ -3,6 +3,7 @@
 package nodes
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/vishvananda/netlink"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/aksle-dev/aksle/internal/client"
 	"github.com/aksle-dev/aksle/test/harness"
 )
 
@@ -137,4 +139,32 @@ func TestDoctorAndServeNameTheSameLacks(t *testing.T) {
 		harness.Contains(t, harness.RunFailing(t, exec.Command(harness.Binary(), append(serve, flag)...)), refusal)
 	}
 	harness.Start(t, "--nodes", "real", "--private-listen", outsideAddress, "--trust-cluster-users")
+}
+
+func TestNodesBootAfterTheBinaryIsRemoved(t *testing.T) {
+	dir := t.TempDir()
+	binary, data := filepath.Join(dir, "aksle"), filepath.Join(dir, "data")
+	harness.Run(t, exec.Command("cp", harness.Binary(), binary))
+	server := exec.Command(binary, "serve", "--nodes", "real", "--data-dir", data, "--listen", "127.0.0.1:0", "--spares", "0")
+	harness.Background(t, server).Await(t, "is ready at")
+	harness.Check(t, os.Remove(binary))
+	api := harness.Connect(t, harness.Must(client.FromDataDir(data)))
+	id := harness.ClusterID(api.LastingGroup(t), "cluster")
+	api.Put(t, id, harness.AKSVersion, harness.ClusterBody())
+	api.Delete(t, id, harness.AKSVersion) // or the killed server would leave its cgroups
+}
+
+func TestACopyOfTheFolderLeavesTheOriginalsNodesAlone(t *testing.T) {
+	f := shared(t)
+	copied := harness.Start(t)
+	copied.Stop()
+	lists := harness.Must(filepath.Glob(filepath.Join(f.server.Dir, "clusters/*/nodes/*/cgroups")))
+	for _, list := range lists {
+		target := strings.Replace(list, f.server.Dir, copied.Dir, 1)
+		harness.Check(t, errors.Join(os.MkdirAll(filepath.Dir(target), 0o700), os.WriteFile(target, harness.Must(os.ReadFile(list)), 0o600)))
+	}
+	idle := filepath.Join(cgroupsOf(f.Nodes(t, "system"))[0], "idle") // as a pod's is, before its first process
+	harness.Check(t, os.Mkdir(idle, 0o755))
+	copied.Restart(t)
+	harness.Check(t, os.Remove(idle))
 }

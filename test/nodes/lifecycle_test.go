@@ -201,13 +201,17 @@ func TestHostThatFallsShort(t *testing.T) {
 		harness.Check(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+text), 0o700))
 		return filepath.Join(dir, name)
 	}
-	script("iptables-restore", `rules=$(cat); case $rules in *conntrack*) echo "no conntrack match"; exit 1; esac; echo "$rules" | `+
+	calls := filepath.Join(dir, "calls")
+	script("iptables-restore", `echo >>`+calls+`; rules=$(cat)
+		case $rules in *conntrack*) echo "no conntrack match"; exit 1; esac; echo "$rules" | `+
 		harness.Must(exec.LookPath("iptables-restore"))+` "$@"`)
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	s := harness.Start(t, "--nodes", "real", "--kubelet", script("kubelet", `[ "$1" = --version ] && echo Kubernetes v1.36.1`))
 	id := harness.ClusterID(s.LastingGroup(t), "cluster")
 
+	before := len(harness.Must(os.ReadFile(calls)))
 	err := s.Try(http.MethodPut, id, harness.AKSVersion, harness.ClusterBody("networkProfile.networkPolicy", "calico"))
+	harness.Equal(t, "programs that admission ran", len(harness.Must(os.ReadFile(calls)))-before, 0)
 	harness.Contains(t, harness.Refused(t, err, "InvalidParameter").Message, "cannot enforce a network policy", "no conntrack match")
 	err = s.Try(http.MethodPut, id, harness.AKSVersion, harness.ClusterBody("kubernetesVersion", "1.36.1"))
 	harness.Contains(t, harness.Refused(t, err, "NodeStartFailed").Message, "kubelet exited with status 1", "node.log")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,4 +56,48 @@ func TestHostPathStaysOnItsNode(t *testing.T) {
 	f.run(t, mount(pod("scribe", ""), corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: dir}}))
 	harness.Must(f.app("scribe", "write", "/data/note", "text"))
 	harness.Equal(t, "files on the host", len(harness.Must(os.ReadDir(dir))), 0)
+}
+
+func TestASnapshotHoldsTheData(t *testing.T) {
+	f := shared(t)
+	n := f.In(t, "default")
+	use := func(name, source string) {
+		n.Apply(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: ` + name + `},
+			spec: {` + source + ` accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+		f.run(t, mount(pod(name, ""), corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}}))
+	}
+	use("original", "")
+	harness.Must(f.app("original", "write", "/data/note", "before"))
+	n.DefineSnapshots()
+	n.Apply(`{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshotClass, metadata: {name: disks},
+		driver: disk.csi.azure.com, deletionPolicy: Delete}`)
+	n.Apply(`{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshot, metadata: {name: backup},
+		spec: {volumeSnapshotClassName: disks, source: {persistentVolumeClaimName: original}}}`)
+	n.Await("snapshot.storage.k8s.io/v1/volumesnapshots/backup", "{.status.readyToUse}", "true")
+	harness.Must(f.app("original", "write", "/data/note", "after"))
+	use("restored", "dataSource: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot, name: backup},")
+	f.awaitApp(t, "before", "restored", "read", "/data/note")
+
+	copies := func() (string, error) {
+		found, err := filepath.Glob(filepath.Join(f.server.Dir, "clusters/*/volumes/snapcontent-*"))
+		return fmt.Sprint(len(found), " copies"), err
+	}
+	awaitText(t, "1 copies", copies)
+	n.Delete("snapshot.storage.k8s.io/v1/volumesnapshots/backup")
+	awaitText(t, "0 copies", copies)
+}
+
+func TestLogsLeaveVolumesAlone(t *testing.T) {
+	f := shared(t)
+	f.In(t, "default").Apply(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: diary},
+		spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	f.run(t, mount(pod("diary", ""), corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "diary"},
+	}))
+	harness.Must(f.app("diary", "write", "/data/app.log", "the user's own"))
+	logs := f.server.Aksle(t, "logs", "-g", f.id.Group(), f.id.Name())
+	harness.Contains(t, logs, f.nodes[0].Name, "kube-apiserver")
+	if strings.Contains(logs, "the user's own") {
+		t.Error("the logs hold a file of a volume")
+	}
 }

@@ -1,7 +1,7 @@
-// Package cloud does what Azure's controllers do for a cluster: it gives addresses and volumes.
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/netip"
@@ -10,33 +10,34 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/informers"
-	"k8s.io/client-go/kubernetes"
 	listers "k8s.io/client-go/listers/core/v1"
 
 	"github.com/aksle-dev/aksle/internal/nodes"
 )
 
 // ServeLoadBalancers gives each LoadBalancer Service the address that assign returns.
-func ServeLoadBalancers(
-	ctx context.Context, client kubernetes.Interface, factory informers.SharedInformerFactory, assign func(*corev1.Service) (string, error),
-) {
-	nodes.Control(ctx, factory.Core().V1().Services().Informer(), func(ctx context.Context, service *corev1.Service) error {
+// While that fails, the Service has none.
+func (c *Cluster) ServeLoadBalancers(ctx context.Context, assign func(*corev1.Service) (string, error)) {
+	nodes.Control(ctx, c.Informers.Core().V1().Services().Informer(), func(ctx context.Context, service *corev1.Service) error {
 		if service.Spec.Type != corev1.ServiceTypeLoadBalancer || service.Spec.LoadBalancerClass != nil {
 			return nil
 		}
-		address, err := assign(service)
-		if err != nil || address == addressOf(service) {
-			return err
+		address, failure := assign(service)
+		if address == addressOf(service) {
+			return failure
 		}
 		service = service.DeepCopy()
-		service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address}}
-		if parsed, _ := netip.ParseAddr(address); parsed.IsLoopback() {
-			// Or kube-proxy would take that address of each node's for the Service.
-			service.Status.LoadBalancer.Ingress[0].IPMode = new(corev1.LoadBalancerIPModeProxy)
+		service.Status.LoadBalancer.Ingress = nil
+		if failure == nil {
+			ingress := corev1.LoadBalancerIngress{IP: address}
+			if parsed, _ := netip.ParseAddr(address); parsed.IsLoopback() {
+				// Or kube-proxy would take that address of each node's for the Service.
+				ingress.IPMode = new(corev1.LoadBalancerIPModeProxy)
+			}
+			service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{ingress}
 		}
-		_, err = client.CoreV1().Services(service.Namespace).UpdateStatus(ctx, service, metav1.UpdateOptions{})
-		return err
+		_, err := c.Client.CoreV1().Services(service.Namespace).UpdateStatus(ctx, service, metav1.UpdateOptions{})
+		return cmp.Or(failure, err)
 	})
 }
 

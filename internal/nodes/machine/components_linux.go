@@ -26,7 +26,7 @@ func (p plan) kubelet() kubeletconfig.KubeletConfiguration {
 		Authorization: kubeletconfig.KubeletAuthorization{Mode: kubeletconfig.KubeletAuthorizationModeWebhook},
 		ClusterDNS:    []string{p.DNS.String()}, ClusterDomain: "cluster.local",
 		MaxPods: int32(p.Allocatable.Pods().Value()), KubeReserved: p.reserved(), SerializeImagePulls: new(false),
-		VolumePluginDir: "/var/lib/kubelet/volume-plugins",
+		VolumePluginDir: "/var/lib/kubelet/volume-plugins", AllowedUnsafeSysctls: p.UnsafeSysctls,
 
 		// The host's swap, disk and cgroup version are not ours to choose.
 		CgroupDriver: "cgroupfs", FailCgroupV1: new(false), FailSwapOn: new(false), OOMScoreAdj: new(int32(0)),

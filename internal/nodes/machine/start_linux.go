@@ -34,6 +34,8 @@ type Spec struct {
 	Address, DNS netip.Addr
 	Pods         PodRange
 	Allocatable  corev1.ResourceList
+	// UnsafeSysctls are those that its pods may set beyond the safe ones.
+	UnsafeSysctls []string
 }
 
 // PodRange is the addresses that a machine gives its pods, and its own address towards them.

@@ -16,13 +16,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/kubernetes/scheme"
-	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/ptr"
 
+	"github.com/aksle-dev/aksle/internal/nodes"
 	"github.com/aksle-dev/aksle/internal/nodes/cloud"
 	"github.com/aksle-dev/aksle/internal/nodes/network"
 )
@@ -46,16 +45,10 @@ type frontend struct {
 	address         netip.AddrPort
 }
 
-func serveBalancer(s *site) *balancer {
-	broadcaster := record.NewBroadcaster(record.WithContext(s.ctx))
-	broadcaster.StartRecordingToSink(&typedcore.EventSinkImpl{Interface: s.cluster.Client.CoreV1().Events("")})
-	events := broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "service-controller"})
-	b := &balancer{site: s, events: events, open: map[frontend]io.Closer{}}
-	cloud.ServeLoadBalancers(s.ctx, s.cluster.Client, s.factory, b.assign)
-	// This fails only on an informer that has been stopped.
-	_, _ = s.factory.Core().V1().Services().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
-		UpdateFunc: func(_, _ any) { b.closeUnwanted() }, DeleteFunc: func(any) { b.closeUnwanted() },
-	})
+func serveBalancer(s *site, controllers *cloud.Cluster) *balancer {
+	b := &balancer{site: s, events: controllers.Events, open: map[frontend]io.Closer{}}
+	controllers.ServeLoadBalancers(s.ctx, b.assign)
+	nodes.OnChange(s.factory.Core().V1().Services().Informer(), func(metav1.Object) { b.closeUnwanted() })
 	return b
 }
 

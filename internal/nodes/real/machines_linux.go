@@ -64,22 +64,13 @@ func (s *site) boot(node nodes.Node) (m *member, err error) {
 		return m, nil
 	}
 	m = &member{Node: node}
-	if isWindows(node) {
-		err = s.simulateWindows()
-	} else {
+	if !isWindows(node) {
 		err = s.startMachine(m)
 	}
 	if err == nil {
 		s.members[node.Name] = m
 	}
 	return m, err
-}
-
-func (s *site) simulateWindows() error {
-	if len(s.windows.PIDs()) > 0 {
-		return nil
-	}
-	return s.windows.Connect(s.ctx, s.cluster)
 }
 
 func (s *site) startMachine(m *member) (err error) {
@@ -97,7 +88,7 @@ func (s *site) startMachine(m *member) (err error) {
 			Name: m.Name, ProviderID: m.ProviderID, Kubelet: kubelet,
 			Dir: s.folderOf(m.Name), Secrets: filepath.Join(s.dir, secretsFolder, m.Name),
 			Images: s.provider.images.Dir, Volumes: filepath.Join(s.dir, volumesFolder),
-			Address: m.InternalIP, Pods: pods, DNS: s.network.DNS, Allocatable: m.Allocatable,
+			Address: m.InternalIP, Pods: pods, DNS: s.network.DNS, Allocatable: m.Allocatable, UnsafeSysctls: m.UnsafeSysctls,
 		}, m.link.Namespace, s.cluster.CA)
 	}
 	if err != nil {
@@ -157,7 +148,7 @@ func (s *site) halt(name string) error {
 }
 
 func (s *site) pids() []int {
-	pids := s.windows.PIDs()
+	pids := s.simulator.PIDs()
 	for _, m := range s.allMembers() {
 		if m.machine != nil {
 			pids = append(pids, m.machine.PIDs()...)
@@ -174,7 +165,7 @@ func (s *site) dial(ctx context.Context, address string) (net.Conn, error) {
 	}
 	for _, m := range s.allMembers() {
 		if m.machine == nil && m.InternalIP == target.Addr() {
-			return s.windows.Dial(ctx, address)
+			return s.simulator.Dial(ctx, address)
 		}
 	}
 	if service, port := s.serviceAt(target); service != nil {

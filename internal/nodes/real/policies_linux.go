@@ -3,6 +3,7 @@ package real
 import (
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/aksle-dev/aksle/internal/nodes"
 	"github.com/aksle-dev/aksle/internal/nodes/network"
 	"github.com/aksle-dev/aksle/internal/nodes/policy"
 )
@@ -24,7 +26,7 @@ var dnsPod = &corev1.Pod{
 // enforcePolicies keeps every node's rules current.
 func (s *site) enforcePolicies() {
 	changed := make(chan struct{}, 1)
-	notify := func(any) {
+	notify := func(metav1.Object) {
 		select {
 		case changed <- struct{}{}:
 		default:
@@ -32,10 +34,7 @@ func (s *site) enforcePolicies() {
 	}
 	core, policies := s.factory.Core().V1(), s.factory.Networking().V1().NetworkPolicies()
 	for _, informer := range []cache.SharedIndexInformer{core.Pods().Informer(), core.Namespaces().Informer(), policies.Informer()} {
-		// This fails only on an informer that has been stopped.
-		_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-			AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, object any) { notify(object) },
-		})
+		nodes.OnChange(informer, notify)
 	}
 	go func() {
 		for {
@@ -70,7 +69,8 @@ func (s *site) protect(m *member) error {
 	c.Policies, _ = s.factory.Networking().V1().NetworkPolicies().Lister().List(labels.Everything())
 	c.Namespaces, _ = s.factory.Core().V1().Namespaces().Lister().List(labels.Everything())
 	c.Pods, _ = s.factory.Core().V1().Pods().Lister().List(labels.Everything())
-	c.Pods = append(c.Pods, dnsPod)
+	// A stand-in has its node's address, which is no pod's to close or to open.
+	c.Pods = append(slices.DeleteFunc(c.Pods, func(pod *corev1.Pod) bool { return nodes.IsStandIn(pod) }), dnsPod)
 	rules := c.Rules(m.Name)
 	if rules == m.rules {
 		return nil

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -17,18 +16,20 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/authentication/user"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	discoveryapply "k8s.io/client-go/applyconfigurations/discovery/v1"
 	"k8s.io/client-go/informers"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	discoverylisters "k8s.io/client-go/listers/discovery/v1"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/aksle-dev/aksle/internal/nodes"
 	"github.com/aksle-dev/aksle/internal/nodes/cloud"
 	"github.com/aksle-dev/aksle/internal/nodes/clusterdns"
-	"github.com/aksle-dev/aksle/internal/nodes/machine"
 	"github.com/aksle-dev/aksle/internal/nodes/network"
+	"github.com/aksle-dev/aksle/internal/pki"
 )
 
 const (
@@ -40,7 +41,7 @@ const (
 var dnsLabels = map[string]string{"k8s-app": dnsService}
 
 // site is a cluster's real nodes with all that surrounds them: network, DNS, load balancers and volumes.
-// Apart from the nodes, it runs in the server.
+// Apart from the nodes and the simulator, it runs in the server.
 type site struct {
 	provider *Provider
 	dir      string
@@ -54,7 +55,8 @@ type site struct {
 	services corelisters.ServiceLister
 	slices   discoverylisters.EndpointSliceLister
 	balancer *balancer
-	windows  nodes.Fleet
+	// simulator plays Windows nodes and stand-in pods.
+	simulator nodes.Fleet
 
 	mu      sync.Mutex
 	members map[string]*member
@@ -65,26 +67,24 @@ func openSite(ctx context.Context, provider *Provider, dir string, cluster nodes
 	if err != nil {
 		return nil, err
 	}
-	factory := informers.NewSharedInformerFactory(cluster.Client, 0)
 	s := &site{
-		provider: provider, dir: dir, cluster: cluster, network: wanted, gateway: gateway, factory: factory,
-		services: factory.Core().V1().Services().Lister(), slices: factory.Discovery().V1().EndpointSlices().Lister(),
-		windows: provider.simulated.OpenBeside(dir), members: map[string]*member{},
+		provider: provider, dir: dir, cluster: cluster, network: wanted, gateway: gateway,
+		simulator: provider.simulated.OpenBeside(dir), members: map[string]*member{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	s.balancer = serveBalancer(s)
-	cloud.ServeVolumes(s.ctx, cluster.Client, factory, s.makeVolume, s.removeVolume)
-	if wanted.Policies {
-		s.enforcePolicies()
+	if err := s.startControllers(); err != nil {
+		s.cancel()
+		gateway.Close()
+		return nil, err
 	}
-	factory.Start(s.ctx.Done())
-	if err = errors.Join(gateway.Reserve(wanted.Ranges...), s.serveAtGateway()); err == nil {
+	err = errors.Join(gateway.Reserve(wanted.Ranges...), s.serveAtGateway(), s.simulator.Connect(ctx, cluster))
+	if err == nil {
 		// A control plane that has just started makes its namespaces and address ranges in the background.
 		patiently := wait.Backoff{Steps: 200, Duration: 50 * time.Millisecond}
 		err = retry.OnError(patiently, func(error) bool { return ctx.Err() == nil }, func() error { return s.announce(ctx) })
 	}
 	if err == nil {
-		factory.WaitForCacheSync(ctx.Done())
+		s.factory.WaitForCacheSync(ctx.Done())
 		err = ctx.Err()
 	}
 	if err != nil {
@@ -92,6 +92,30 @@ func openSite(ctx context.Context, provider *Provider, dir string, cluster nodes
 		return nil, fmt.Errorf("set up the network of real nodes: %w", err)
 	}
 	return s, nil
+}
+
+func (s *site) startControllers() error {
+	credentials, err := s.cluster.Kubeconfig(pki.Subject{Name: "aksle:cloud", Groups: []string{user.SystemPrivilegedGroup}})
+	if err != nil {
+		return err
+	}
+	config, err := clientcmd.RESTConfigFromKubeConfig(credentials)
+	if err != nil {
+		return err
+	}
+	controllers, err := cloud.Connect(s.ctx, config)
+	if err != nil {
+		return err
+	}
+	s.factory = controllers.Informers
+	s.services, s.slices = s.factory.Core().V1().Services().Lister(), s.factory.Discovery().V1().EndpointSlices().Lister()
+	s.balancer = serveBalancer(s, controllers)
+	controllers.ServeVolumes(s.ctx, folders{filepath.Join(s.dir, volumesFolder)})
+	if s.network.Policies {
+		s.enforcePolicies()
+	}
+	controllers.Start(s.ctx)
+	return nil
 }
 
 func (s *site) serveAtGateway() error {
@@ -136,18 +160,6 @@ var dnsPorts = []corev1.ContainerPort{
 	{Name: "dns-tcp", Protocol: corev1.ProtocolTCP, ContainerPort: dnsPort},
 }
 
-// makeVolume gives a claim a folder that all of the cluster's nodes see.
-func (s *site) makeVolume(_, name string) (corev1.PersistentVolumeSource, error) {
-	path := filepath.Join(s.dir, volumesFolder, name)
-	// The kubelet does not apply fsGroup to such a volume, so any user may write. The folders above keep the host's users out.
-	err := errors.Join(os.MkdirAll(path, 0o755), os.Chmod(path, 0o777))
-	return corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: filepath.Join(machine.VolumesPath, name)}}, err
-}
-
-func (s *site) removeVolume(name string) error {
-	return os.RemoveAll(filepath.Join(s.dir, volumesFolder, name))
-}
-
 func (s *site) allMembers() []*member {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -165,7 +177,7 @@ func (s *site) close() {
 		})
 	}
 	halts.Wait()
-	s.windows.Stop()
+	s.simulator.Stop()
 	s.balancer.closeUnwanted()
 	s.gateway.Close()
 }

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/pki"
 	"github.com/aksle-dev/aksle/internal/process"
 )
@@ -30,7 +31,7 @@ const Simulator = "aksle-simulator"
 // NodesOnlyArgument makes that child leave load balancers and volumes to a fleet of real nodes.
 const NodesOnlyArgument = "nodes-only"
 
-// Provider provides nodes that exist only as objects, kept alive by kwok in one child process for each cluster.
+// Provider provides nodes that exist only as objects, kept alive by one child process for each cluster.
 type Provider struct {
 	kubelet net.Listener
 }
@@ -63,7 +64,7 @@ func explainSimulation(w http.ResponseWriter, r *http.Request) {
 // Open implements nodes.Provider.
 func (s *Provider) Open(dir string) nodes.Fleet { return &fleet{provider: s, dir: dir} }
 
-// OpenBeside returns a fleet that serves those nodes of a fleet of real ones that cannot be real.
+// OpenBeside returns a fleet that plays what cannot be real in a fleet of real nodes: Windows nodes, and stand-in pods.
 func (s *Provider) OpenBeside(dir string) nodes.Fleet {
 	return &fleet{provider: s, dir: dir, nodesOnly: true}
 }
@@ -109,7 +110,9 @@ func (f *fleet) Connect(_ context.Context, cluster nodes.Cluster) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.client = cluster.Client
-	f.simulator = process.Start(process.Spec{Name: Simulator, Args: args, Log: filepath.Join(f.dir, Simulator+".log")})
+	f.simulator = process.Start(process.Spec{
+		Name: Simulator, Args: args, Log: filepath.Join(f.dir, Simulator+".log"), Stdout: notice.From(cluster.Notify),
+	})
 	return nil
 }
 
@@ -137,7 +140,7 @@ func (f *fleet) Ensure(ctx context.Context, wanted []nodes.Node) error {
 func Mark(node nodes.Node) nodes.Node {
 	node.Labels = maps.Clone(node.Labels)
 	node.Labels[nodes.SimulatedLabel] = "true"
-	node.Info.ContainerRuntimeVersion = "simulated://kwok"
+	node.Info.ContainerRuntimeVersion = "simulated://aksle"
 	return node
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/controlplane"
 	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/pki"
 	"github.com/aksle-dev/aksle/internal/process"
 	"github.com/aksle-dev/aksle/internal/store"
@@ -204,14 +205,18 @@ func (h *host) apply(ctx context.Context, s *slot, record *resource.Record, adop
 		hosts = append(hosts, resource.Peek[resource.Member](member).Host) // a kubeconfig names the replica that gave it out
 	}
 	hosts = slices.DeleteFunc(hosts, func(host string) bool { return host == "" })
-	started, err := live.plane.Apply(ctx, controlplane.Config{Boot: boot, Hosts: hosts, LocalAccounts: !p.Bool("disableLocalAccounts")})
+	config := controlplane.Config{Boot: boot, Hosts: hosts, LocalAccounts: !p.Bool("disableLocalAccounts")}
+	if p.Bool("securityProfile.workloadIdentity.enabled") {
+		config.WorkloadIdentity = controlplane.WorkloadIdentity{TenantID: h.service.Tenant, AuthorityHost: h.service.Endpoint + "/"}
+	}
+	started, err := live.plane.Apply(ctx, config)
 	if err != nil {
 		return err
 	}
 	if started || !live.connected {
 		live.connected = false
 		if err := live.fleet.Connect(ctx, nodes.Cluster{
-			Client: live.plane.Client(), Address: live.plane.Address(), CA: boot.Keys.CA,
+			Client: live.plane.Client(), Address: live.plane.Address(), CA: boot.Keys.CA, Notify: h.notifier(s),
 			Kubeconfig: func(subject pki.Subject) ([]byte, error) {
 				return controlplane.Kubeconfig("https://"+live.plane.Address(), boot.Keys.CA, subject)
 			},
@@ -262,12 +267,21 @@ func (h *host) open(s *slot, record *resource.Record) error {
 				view, record := cluster(ctx)
 				return record != nil && service.authorize(view, record, request)
 			},
-			Dial: fleet.Dial,
+			Dial: fleet.Dial, Notify: h.notifier(s),
 		})
 	if err == nil {
 		h.locked(func() { s.live = &instance{plane: plane, fleet: fleet} })
 	}
 	return err
+}
+
+// notifier records notices with whichever cluster owns a slot by then.
+func (h *host) notifier(s *slot) notice.Sink {
+	return func(n notice.Notice) {
+		var owner arm.ID
+		h.locked(func() { owner = s.owner })
+		h.service.Repository.Notifier(owner)(n)
+	}
 }
 
 func (h *host) startCompanions(live *instance, cluster arm.ID) {

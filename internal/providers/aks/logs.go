@@ -2,14 +2,14 @@ package aks
 
 import (
 	"context"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/controlplane"
 )
 
 const maxLogLines = 10_000
@@ -20,16 +20,15 @@ func (s *Service) readLogs(_ context.Context, c *resource.Call) (any, error) {
 	if err != nil || count < 1 || count > maxLogLines {
 		return nil, arm.Invalid("lines", "The parameter lines must be 1 to %d.", maxLogLines)
 	}
-	dir, logs := os.DirFS(s.host.dir(clusterOf(c.Record).Plane)), []arm.Doc{}
-	for _, pattern := range []string{"*.log", "*/*/*.log"} {
-		names, _ := fs.Glob(dir, pattern) // the patterns are valid
-		for _, name := range names {
-			content, err := fs.ReadFile(dir, name) // rotated at 8 MiB
-			if err != nil {
-				continue // its node has just gone
-			}
-			lines := strings.Split(strings.TrimSuffix(string(content), "\n"), "\n")
-			logs = append(logs, arm.Doc{"component": strings.TrimSuffix(filepath.ToSlash(name), ".log"), "lines": lines[max(len(lines)-count, 0):]})
+	state, logs := clusterOf(c.Record), []arm.Doc{}
+	for _, read := range []func(string) (map[string]string, error){controlplane.Logs, s.provider(state.RealNodes).Logs} {
+		contents, err := read(s.host.dir(state.Plane))
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range slices.Sorted(maps.Keys(contents)) {
+			lines := strings.Split(strings.TrimSuffix(contents[name], "\n"), "\n")
+			logs = append(logs, arm.Doc{"component": name, "lines": lines[max(len(lines)-count, 0):]})
 		}
 	}
 	return arm.Doc{"value": logs}, nil

@@ -55,6 +55,7 @@ func describeNode(cluster, pool *resource.Record, m machine) nodes.Node {
 			KubeletVersion: "v" + m.Build.Version, OperatingSystem: strings.ToLower(p.Text("osType")), Architecture: "amd64", OSImage: osImage(m.Build.Image),
 		},
 	}
+	node.UnsafeSysctls = p.Texts("kubeletConfig.allowedUnsafeSysctls")
 	if size.arm {
 		node.Info.Architecture = "arm64"
 	}

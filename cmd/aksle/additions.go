@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	genericoptions "k8s.io/apiserver/pkg/server/options"
+	"k8s.io/apiserver/pkg/util/webhook"
+	"k8s.io/client-go/informers"
+	aggregator "k8s.io/kube-aggregator/pkg/apiserver"
+	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
+
+	"github.com/aksle-dev/aksle/internal/controlplane"
+	"github.com/aksle-dev/aksle/internal/controlplane/asaks"
+	"github.com/aksle-dev/aksle/internal/controlplane/metricsapi"
+	"github.com/aksle-dev/aksle/internal/controlplane/passover"
+	"github.com/aksle-dev/aksle/internal/notice"
+)
+
+// additions are what Aksle adds to the stock API server, at three points of its start: to its options, to its
+// configuration, and to the server before that runs.
+type additions struct {
+	notify   notice.Sink
+	webhooks []webhookPlugin
+	caches   informers.SharedInformerFactory
+	backends *passover.Backends
+}
+
+type webhookPlugin interface {
+	SetAuthenticationInfoResolverWrapper(webhook.AuthenticationInfoResolverWrapper)
+}
+
+func newAdditions(o *genericoptions.AdmissionOptions) *additions {
+	a := &additions{notify: notice.To(os.Stdout)}
+	add := func(place int, name string, plugin admission.Interface) {
+		o.Plugins.Register(name, func(io.Reader) (admission.Interface, error) { return plugin, nil })
+		o.RecommendedPluginOrder = slices.Insert(slices.Clone(o.RecommendedPluginOrder), place, name)
+	}
+	add(0, "AksleStoreQuota", controlplane.StoreQuota{Link: os.Getenv(controlplane.RefusalVariable)})
+	add(1, "AksleNodeGuard", asaks.NodeGuard{})
+	add(slices.Index(o.RecommendedPluginOrder, mutating.PluginName), "AksleWorkloadIdentity",
+		&asaks.WorkloadIdentity{Settings: os.Getenv(controlplane.WorkloadIdentityVariable)})
+	add(len(o.RecommendedPluginOrder), "AksleOperators", passover.NewOperators(a.notify))
+
+	// Only a decorator gets to see the stock plugins.
+	findWebhooks := admission.DecoratorFunc(func(plugin admission.Interface, _ string) admission.Interface {
+		if found, ok := plugin.(webhookPlugin); ok {
+			a.webhooks = append(a.webhooks, found)
+		}
+		return plugin
+	})
+	o.Decorators = append(admission.Decorators{findWebhooks}, o.Decorators...)
+	return a
+}
+
+func (a *additions) configure(config *apiserver.Config) error {
+	a.caches = config.KubeAPIs.ControlPlane.VersionedInformers
+	a.backends = passover.NewBackends(a.caches, a.notify)
+	admit, convert, err := a.backends.Webhooks()
+	if err != nil {
+		return err
+	}
+	for _, plugin := range a.webhooks {
+		plugin.SetAuthenticationInfoResolverWrapper(admit)
+	}
+	stockConversion := config.ApiExtensions.ExtraConfig.AuthResolverWrapper
+	config.ApiExtensions.ExtraConfig.AuthResolverWrapper = func(r webhook.AuthenticationInfoResolver) webhook.AuthenticationInfoResolver {
+		return convert(stockConversion(r))
+	}
+	stockChain := config.Aggregator.GenericConfig.BuildHandlerChainFunc
+	config.Aggregator.GenericConfig.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
+		return stockChain(passover.HideStandIns(api), c)
+	}
+	return errors.Join(asaks.ExemptSystemNamespaces(a.caches), a.backends.Aggregate(config.Aggregator))
+}
+
+func (a *additions) install(ctx context.Context, server *aggregator.APIAggregator) error {
+	builtIn := server.GenericAPIServer.NextDelegate().(*genericapiserver.GenericAPIServer)
+	return errors.Join(metricsapi.Install(builtIn, a.caches), a.backends.TrustEmptyAPIs(ctx, server))
+}
