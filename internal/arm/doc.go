@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// MaxDepth is how deeply a request body may nest.
+// MaxDepth is how deeply a request body, and a resource, may nest.
 const MaxDepth = 64
 
 // Doc is a JSON object whose numbers stay exact. Paths into it are keys joined by dots.
@@ -30,9 +30,6 @@ func ParseDoc(data []byte) (Doc, error) {
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("more text follows the first JSON value")
 	}
-	if depth(value) > MaxDepth {
-		return nil, fmt.Errorf("it nests deeper than the limit of %d levels", MaxDepth)
-	}
 	doc, ok := Value(value).(Doc)
 	if !ok {
 		return nil, errors.New("it is not a JSON object")
@@ -40,10 +37,13 @@ func ParseDoc(data []byte) (Doc, error) {
 	return doc, nil
 }
 
+// Depth is how deeply the document nests.
+func (d Doc) Depth() int { return depth(d) }
+
 func depth(value any) int {
 	deepest := 0
 	switch v := value.(type) {
-	case map[string]any:
+	case Doc:
 		for _, item := range v {
 			deepest = max(deepest, depth(item))
 		}
@@ -144,7 +144,7 @@ func (d Doc) Text(path string) string {
 }
 
 // Is reports whether the string at path is want, in any case.
-func (d Doc) Is(path, want string) bool { return strings.EqualFold(d.Text(path), want) }
+func (d Doc) Is(path, want string) bool { return Same(d.Text(path), want) }
 
 // Bool reports whether path holds true.
 func (d Doc) Bool(path string) bool {

@@ -31,10 +31,10 @@ func Join(segments []string) ID { return ID("/" + strings.Join(segments, "/")) }
 func CleanID(text string) ID { return Join(Segments(text)) }
 
 // Key is the form under which equal ids are the same string.
-func (id ID) Key() string { return strings.ToLower(string(id)) }
+func (id ID) Key() string { return Fold(string(id)) }
 
 // Is reports whether two ids name the same thing.
-func (id ID) Is(other ID) bool { return id.Key() == other.Key() }
+func (id ID) Is(other ID) bool { return Same(string(id), string(other)) }
 
 // Within reports whether id is scope or lies below it.
 func (id ID) Within(scope ID) bool {
@@ -57,7 +57,7 @@ func (id ID) Group() string { return id.segmentAfter(2, "resourceGroups") }
 func (id ID) GroupID() ID { return GroupID(id.Subscription(), id.Group()) }
 
 func (id ID) segmentAfter(index int, word string) string {
-	if s := Segments(string(id)); len(s) > index+1 && strings.EqualFold(s[index], word) {
+	if s := Segments(string(id)); len(s) > index+1 && Same(s[index], word) {
 		return s[index+1]
 	}
 	return ""
@@ -67,7 +67,7 @@ func (id ID) segmentAfter(index int, word string) string {
 func (id ID) Parent() ID {
 	s := Segments(string(id))
 	s = s[:max(len(s)-2, 0)]
-	if n := len(s); n >= 2 && strings.EqualFold(s[n-2], "providers") {
+	if n := len(s); n >= 2 && Same(s[n-2], "providers") {
 		s = s[:n-2]
 	}
 	if len(s) == 0 {
@@ -83,12 +83,12 @@ func (id ID) Type() string {
 	name := ""
 	for i := 0; i < len(s); i += 2 {
 		switch {
-		case i == 0 && strings.EqualFold(s[i], "subscriptions"):
-		case i == 2 && name == "" && strings.EqualFold(s[i], "resourceGroups"):
+		case i == 0 && Same(s[i], "subscriptions"):
+		case i == 2 && name == "" && Same(s[i], "resourceGroups"):
 			name = GroupType
-		case strings.EqualFold(s[i], "providers") && i+2 < len(s) && !strings.EqualFold(s[i+2], "providers"):
+		case Same(s[i], "providers") && i+2 < len(s) && !Same(s[i+2], "providers"):
 			name = s[i+1]
-		case name == "" || name == GroupType || strings.EqualFold(s[i], "providers"):
+		case name == "" || name == GroupType || Same(s[i], "providers"):
 			return ""
 		default:
 			name += "/" + s[i]
@@ -99,7 +99,7 @@ func (id ID) Type() string {
 
 // Names reports whether id is that of one resource of the type.
 func (id ID) Names(resourceType string) bool {
-	return len(Segments(string(id)))%2 == 0 && id.Subscription() != "" && strings.EqualFold(id.Type(), resourceType)
+	return len(Segments(string(id)))%2 == 0 && id.Subscription() != "" && Same(id.Type(), resourceType)
 }
 
 // Namespace returns the provider of a resource type.

@@ -136,7 +136,7 @@ func registries() *resource.Type {
 
 func registryNameTaken(view *resource.View, name string, except arm.ID) bool {
 	for _, other := range view.List(registryType, "") {
-		if strings.EqualFold(other.ID.Name(), name) && !other.ID.Is(except) {
+		if arm.Same(other.ID.Name(), name) && !other.ID.Is(except) {
 			return true
 		}
 	}

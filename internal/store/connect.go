@@ -57,7 +57,8 @@ func connect(ctx context.Context, access Access, key []byte, judgeFormat func(er
 	if err != nil {
 		s.Close()
 		if errors.Is(err, context.DeadlineExceeded) {
-			err = fmt.Errorf("no member answered within %s; it must be up, serve a certificate of the given CA, and trust that CA's clients", connectTimeout)
+			err = fmt.Errorf("no member answered within %s; it must be up, serve a certificate of the given CA, and trust "+
+				"that CA's clients", connectTimeout)
 		}
 		return nil, fmt.Errorf("open etcd at %v: %w", access.Endpoints, err)
 	}

@@ -38,11 +38,19 @@ func (s *Store) Join(ctx context.Context, entry Entry, ttl time.Duration) (*Leas
 }
 
 func (s *Store) checkKey(ctx context.Context) error {
-	sample, err := s.client.Get(ctx, statePrefix, clientv3.WithPrefix(), clientv3.WithLimit(1))
+	sample, err := s.client.Get(ctx, statePrefix, clientv3.WithPrefix(), clientv3.WithLimit(8)) // several, since one may be damaged
 	if err != nil || len(sample.Kvs) == 0 {
 		return err
 	}
-	return s.add(&Batch{}, sample.Kvs[0], false)
+	for _, kv := range sample.Kvs {
+		if _, err := s.cipher.Open(nil, nil, kv.Value, kv.Key); err == nil {
+			return nil
+		}
+	}
+	if string(sample.Kvs[0].Key) == headKey { // which holds nothing, and sorts last
+		return nil
+	}
+	return ErrWrongKey
 }
 
 // renew gives the lease up well before etcd would end it, so that this server has stopped its

@@ -40,7 +40,8 @@ func (s Space) Full() error {
 	bytes := func(n int64) string { return humanize.IBytes(uint64(n)) }
 	switch {
 	case s.DiskFree >= 0 && s.DiskFree < diskReserve:
-		return fmt.Errorf("%w: the data folder's disk has %s free, and Aksle needs %s; free some space", ErrFull, bytes(s.DiskFree), bytes(diskReserve))
+		return fmt.Errorf("%w: the data folder's disk has %s free, and Aksle needs %s; free some space", ErrFull,
+			bytes(s.DiskFree), bytes(diskReserve))
 	case s.Alarmed || s.InUse > s.Quota/10*9:
 		return fmt.Errorf("%w: etcd holds %s of its quota of %s; delete clusters or their content", ErrFull, bytes(s.InUse), bytes(s.Quota))
 	}
@@ -99,7 +100,8 @@ func (m *maintenance) pass(ctx context.Context) error {
 		m.mark, m.markedAt = revision, time.Now()
 	}
 	waste := space.File - space.InUse
-	if worthIt := waste > min(worthFreeing, space.Quota/8) && (waste > space.InUse || space.Alarmed); worthIt && (space.DiskFree < 0 || space.DiskFree > space.InUse+diskReserve/2) {
+	if worthIt := waste > min(worthFreeing, space.Quota/8) && (waste > space.InUse || space.Alarmed); worthIt &&
+		(space.DiskFree < 0 || space.DiskFree > space.InUse+diskReserve/2) {
 		return m.defragment(ctx)
 	}
 	if space.Alarmed && space.File < space.Quota/10*9 {
@@ -125,7 +127,9 @@ func (m *maintenance) measure(ctx context.Context) (space Space, revision int64,
 		return space, 0, err
 	}
 	space.InUse, space.File = status.DbSizeInUse, status.DbSize
-	space.Alarmed = slices.ContainsFunc(status.Errors, func(text string) bool { return strings.Contains(text, etcdserverpb.AlarmType_NOSPACE.String()) })
+	space.Alarmed = slices.ContainsFunc(status.Errors, func(text string) bool {
+		return strings.Contains(text, etcdserverpb.AlarmType_NOSPACE.String())
+	})
 	if status.DbSizeQuota > 0 {
 		space.Quota = status.DbSizeQuota
 	}

@@ -14,6 +14,8 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/aksle-dev/aksle/internal/pki"
 )
@@ -120,7 +122,10 @@ func (s *Store) Shared() bool { return s.embedded == nil }
 // Load reads the whole state at one revision.
 func (s *Store) Load(ctx context.Context) (Batch, error) {
 	var batch Batch
-	revision, err := s.scan(ctx, statePrefix, 0, func(kv *mvccpb.KeyValue) error { return s.add(&batch, kv, false) })
+	revision, err := s.scan(ctx, statePrefix, 0, func(kv *mvccpb.KeyValue) error {
+		s.add(&batch, kv, false)
+		return nil
+	})
 	batch.Revision = revision
 	return batch, err
 }
@@ -148,25 +153,23 @@ func (s *Store) scan(ctx context.Context, prefix string, revision int64, visit f
 	}
 }
 
-func (s *Store) add(batch *Batch, kv *mvccpb.KeyValue, deleted bool) error {
+func (s *Store) add(batch *Batch, kv *mvccpb.KeyValue, deleted bool) {
 	batch.Revision = max(batch.Revision, kv.ModRevision)
 	if string(kv.Key) == headKey {
 		batch.Head = kv.ModRevision
-		return nil
+		return
 	}
 	entry := Entry{Key: strings.TrimPrefix(string(kv.Key), statePrefix)}
 	if !deleted {
-		var err error
-		if entry.Value, err = s.cipher.Open(nil, nil, kv.Value, kv.Key); err != nil {
-			return ErrWrongKey
-		}
+		// Join has seen that the key is right, so what does not open is damaged. It is passed on as empty.
+		plain, _ := s.cipher.Open(nil, nil, kv.Value, kv.Key)
+		entry.Value = append([]byte{}, plain...)
 	}
 	batch.Entries = append(batch.Entries, entry)
-	return nil
 }
 
 // Watch passes on each change after a revision, until ctx ends or the history is no longer there.
-func (s *Store) Watch(ctx context.Context, after int64, apply func(Batch) error) error {
+func (s *Store) Watch(ctx context.Context, after int64, apply func(Batch)) error {
 	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
 	defer cancel()
 	for reply := range s.client.Watch(ctx, statePrefix, clientv3.WithPrefix(), clientv3.WithRev(after+1)) {
@@ -175,13 +178,9 @@ func (s *Store) Watch(ctx context.Context, after int64, apply func(Batch) error)
 		}
 		var batch Batch
 		for _, event := range reply.Events {
-			if err := s.add(&batch, event.Kv, event.Type == clientv3.EventTypeDelete); err != nil {
-				return err
-			}
+			s.add(&batch, event.Kv, event.Type == clientv3.EventTypeDelete)
 		}
-		if err := apply(batch); err != nil {
-			return err
-		}
+		apply(batch)
 	}
 	return errors.New("the watch ended")
 }
@@ -211,6 +210,8 @@ func (s *Store) Commit(ctx context.Context, lease *Lease, head int64, entries []
 		Then(ops...).Else(clientv3.OpTxn([]clientv3.Cmp{held}, nil, nil)).Commit()
 	switch {
 	case errors.Is(err, rpctypes.ErrRequestTooLarge), errors.Is(err, rpctypes.ErrTooManyOps):
+		return 0, ErrTooLarge
+	case status.Code(err) == codes.ResourceExhausted && strings.Contains(err.Error(), "larger than max"): // gRPC's own limit
 		return 0, ErrTooLarge
 	case errors.Is(err, rpctypes.ErrNoSpace):
 		return 0, ErrFull

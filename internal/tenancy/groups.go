@@ -111,7 +111,7 @@ func filterTerms(filter string, known ...string) (map[string]string, error) {
 	terms := map[string]string{}
 	for rest := strings.TrimSpace(filter); rest != ""; {
 		m := filterTerm.FindStringSubmatch(rest)
-		if m == nil || !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, m[1]+m[3]) }) {
+		if m == nil || !slices.ContainsFunc(known, func(name string) bool { return arm.Same(name, m[1]+m[3]) }) {
 			return nil, arm.Errorf(http.StatusBadRequest, "InvalidFilterInQueryString",
 				"The filter %q is not supported. Join terms on %s with 'and'.", filter, strings.Join(known, ", ")).At("$filter")
 		}
@@ -126,12 +126,12 @@ func parseFilter(filter string) (func(*resource.Record) bool, error) {
 	return func(r *resource.Record) bool {
 		facts := map[string]string{"resourcetype": r.Type, "name": r.ID.Name(), "location": r.Body.Text("location"), "resourcegroup": r.ID.Group()}
 		for name, value := range r.Body.TextMap("tags") {
-			if strings.EqualFold(name, terms["tagname"]) {
+			if arm.Same(name, terms["tagname"]) {
 				facts["tagname"], facts["tagvalue"] = name, value
 			}
 		}
 		for key, want := range terms {
-			if !strings.EqualFold(facts[key], want) {
+			if !arm.Same(facts[key], want) {
 				return false
 			}
 		}

@@ -28,7 +28,7 @@ func unregisteredID(namespace string) arm.ID { return arm.ID("/unregistered/" + 
 
 // CheckScope refuses another subscription, and a write to a provider that has been unregistered.
 func (d *Directory) CheckScope(view *resource.View, id arm.ID, write bool) error {
-	if subscription := id.Subscription(); subscription != "" && !strings.EqualFold(subscription, d.Subscription) {
+	if subscription := id.Subscription(); subscription != "" && !arm.Same(subscription, d.Subscription) {
 		return arm.Errorf(http.StatusNotFound, "SubscriptionNotFound", "There is no subscription %q here. aksle env prints this server's.", subscription)
 	}
 	if !write {
@@ -91,7 +91,7 @@ func (d *Directory) registration(verb, summary string, change func(*resource.Tx,
 }
 
 func spellNamespace(typed string) (string, error) {
-	if i := slices.IndexFunc(namespaces, func(known string) bool { return strings.EqualFold(known, typed) }); i >= 0 {
+	if i := slices.IndexFunc(namespaces, func(known string) bool { return arm.Same(known, typed) }); i >= 0 {
 		return namespaces[i], nil
 	}
 	if !strings.HasPrefix(strings.ToLower(typed), "microsoft.") {

@@ -1,16 +1,10 @@
 package api
 
 import (
-	"math"
-	"net/http"
-	"strconv"
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
 	"k8s.io/utils/lru"
-
-	"github.com/aksle-dev/aksle/internal/arm"
 )
 
 // Limiter keeps a token bucket for each of the keys seen last.
@@ -45,17 +39,3 @@ func (l *Limiter) Wait(key string) time.Duration {
 
 // Take reports whether the key had a token.
 func (l *Limiter) Take(key string) bool { return l.bucket(key).Allow() }
-
-// SetRetryAfter rounds a wait up to whole seconds.
-func SetRetryAfter(w http.ResponseWriter, wait time.Duration) {
-	w.Header().Set("Retry-After", strconv.Itoa(max(int(math.Ceil(wait.Seconds())), 1)))
-}
-
-func (x *exchange) throttle() error {
-	if x.Limiter == nil || x.Limiter.Take(x.Caller.ObjectID) {
-		return nil
-	}
-	refusal := arm.Errorf(http.StatusTooManyRequests, "TooManyRequests", "The client %q has sent more than its limit of %g requests a second.", x.Caller.Name, x.Limiter.perSecond)
-	refusal.RetryAfter = x.Limiter.Wait(x.Caller.ObjectID)
-	return refusal
-}

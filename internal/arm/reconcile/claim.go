@@ -29,13 +29,14 @@ func (e *engine) claim(ctx context.Context, id arm.ID) (*resource.Record, error)
 
 func orphaned(view *resource.View, id arm.ID) bool {
 	anchor := view.Anchor(id)
-	return anchor != nil && view.Member(anchor.Holder) == nil && (!anchor.Pinned || anchor.Holder == "")
+	return anchor != nil && !anchor.Is(resource.UnreadableType) && view.Member(anchor.Holder) == nil &&
+		(!anchor.Pinned || anchor.Holder == "")
 }
 
-// chooseHolder gives a heavy record to the server with the most memory for each that it would hold.
+// chooseHolder gives a record that runs processes to the server with the most memory for each that it would hold.
 func (e *engine) chooseHolder(view *resource.View, anchor *resource.Record) string {
 	chosen := e.repository.Self()
-	if t := e.catalog.Declared(anchor.Type); t == nil || !t.Heavy {
+	if t := e.catalog.Declared(anchor.Type); t == nil || !t.RunsProcesses {
 		return chosen
 	}
 	held := map[string]int64{}

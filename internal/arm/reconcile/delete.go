@@ -2,41 +2,57 @@ package reconcile
 
 import (
 	"context"
-	"slices"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 )
 
-// dismantle deletes what lies below a record and needs work of its own, then finalizes the record.
-// Whatever else lies below goes with the record, in one transaction.
+// dismantle deletes what lies below a record and needs work of its own, then the rest, and finalizes the record.
 func (e *engine) dismantle(ctx context.Context, t *resource.Type, work *resource.Work) error {
-	var children []arm.ID
-	for record := range e.repository.Current().Below(work.Record.ID, "") {
-		child := e.catalog.Declared(record.Type)
-		if child != nil && child.DeletesInBackground() && !slices.ContainsFunc(children, record.ID.Within) {
-			children = append(children, record.ID)
-		}
+	if err := work.DeleteOthers(ctx, e.childrenWithWork(work.Record.ID)...); err != nil {
+		return err
 	}
-	if len(children) > 0 {
-		if err := work.DeleteOthers(ctx, children...); err != nil {
-			return err
-		}
+	if err := e.removeInBatches(ctx, work); err != nil {
+		return err
 	}
-	if t.Finalize == nil {
+	if t == nil || t.Finalize == nil {
 		return nil
 	}
 	return t.Finalize(ctx, work)
 }
 
-// refusalBelow asks each resource that would go with a group, such as a subnet that a cluster elsewhere uses.
-func (e *engine) refusalBelow(tx *resource.Tx, id arm.ID) *arm.Error {
-	for record := range tx.Below(id, "") {
-		if t := e.catalog.Declared(record.Type); t != nil && t.Tracked && t.AdmitDelete != nil {
-			write := &resource.Write{Request: resource.Request{ID: record.ID}, Tx: tx, Old: record}
-			if refusal := arm.AsError(t.AdmitDelete(write)); refusal != nil {
-				return refusal
+// childrenWithWork lists the outermost records below id whose deletion is an operation.
+func (e *engine) childrenWithWork(id arm.ID) (children []arm.ID) {
+	listed := map[string]bool{}
+	covered := func(id arm.ID) bool {
+		for id != "" && !listed[id.Key()] {
+			id = id.Parent()
+		}
+		return id != ""
+	}
+	for record := range e.repository.Current().Below(id, "") {
+		if t := e.catalog.Declared(record.Type); t != nil && t.DeletesInBackground() && !covered(record.ID) {
+			children, listed[record.ID.Key()] = append(children, record.ID), true
+		}
+	}
+	return children
+}
+
+// removeInBatches leaves no more than can go with the record in one transaction. While any part is in use, nothing goes.
+func (e *engine) removeInBatches(ctx context.Context, work *resource.Work) error {
+	id := work.Record.ID
+	for len(e.repository.Current().LastBelow(id, resource.RemovalBatch)) == resource.RemovalBatch {
+		err := work.Update(ctx, func(tx *resource.Tx, _ *resource.Record) error {
+			if err := e.catalog.CheckUnused(tx.View, id); err != nil {
+				return err
 			}
+			for _, record := range tx.LastBelow(id, resource.RemovalBatch) {
+				e.catalog.Remove(tx, record.ID)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,11 +1,9 @@
-// Package reconcile watches records, claims them for a server, runs their reconcilers, and settles their operations.
 package reconcile
 
 import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/http"
 	"sync"
 	"time"
 
@@ -14,9 +12,6 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 )
-
-// With the queue's backoff, an operation fails after about 25 s of unexpected errors.
-const maxAttempts = 8
 
 type engine struct {
 	repository *resource.Repository
@@ -30,7 +25,10 @@ type engine struct {
 // Run reconciles until ctx ends, and returns once all reconcilers have.
 func Run(ctx context.Context, repository *resource.Repository, catalog *resource.Catalog) {
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Millisecond, 30*time.Second)
-	e := &engine{repository: repository, catalog: catalog, queue: workqueue.NewTypedRateLimitingQueue(backoff), running: map[string]context.CancelFunc{}}
+	e := &engine{
+		repository: repository, catalog: catalog, queue: workqueue.NewTypedRateLimitingQueue(backoff),
+		running: map[string]context.CancelFunc{},
+	}
 	context.AfterFunc(ctx, e.queue.ShutDown)
 	repository.Subscribe(e.observe)
 	e.enqueueBelow("")
@@ -71,7 +69,7 @@ func (e *engine) observe(old, updated *resource.Record) {
 }
 
 func (e *engine) enqueue(record *resource.Record) {
-	if t := e.catalog.Declared(record.Type); t != nil && (t.Reconcile != nil || record.Deleting) {
+	if t := e.catalog.Declared(record.Type); record.Deleting || t != nil && t.Reconcile != nil {
 		e.queue.Add(record.ID.Key())
 	}
 }
@@ -130,71 +128,4 @@ func (e *engine) process(ctx context.Context, key string) {
 	}
 	slog.Warn("will retry", "id", key, "cause", err)
 	e.queue.AddRateLimited(key)
-}
-
-// run does a record's work and settles its operation. An error means that it must run again.
-func (e *engine) run(ctx context.Context, work *resource.Work) (err error) {
-	t, record := e.catalog.Declared(work.Record.Type), work.Record
-	operation := e.repository.Current().Operation(record.Operation)
-	if operation != nil && operation.Doom != nil {
-		err = operation.Doom
-	} else if record.Deleting {
-		err = e.dismantle(ctx, t, work)
-	} else if t.Reconcile != nil {
-		err = t.Reconcile(ctx, work)
-	}
-	if ctx.Err() != nil || errors.Is(err, resource.ErrSuperseded) {
-		return err
-	}
-	failure := arm.AsError(err)
-	if err != nil && failure == nil {
-		if operation == nil || e.queue.NumRequeues(record.ID.Key()) < maxAttempts {
-			return err
-		}
-		failure = arm.Errorf(http.StatusInternalServerError, "InternalOperationError", "The operation failed repeatedly: %v.", err)
-	}
-	if operation == nil && (err != nil || work.OnSuccess == nil && !record.Deleting) {
-		return err
-	}
-	if operation != nil {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Until(operation.NotBefore)):
-		}
-	}
-	return e.settle(ctx, work, failure)
-}
-
-func (e *engine) settle(ctx context.Context, work *resource.Work, failure *arm.Error) error {
-	record := work.Record
-	var outcome *arm.Error
-	err := work.Update(ctx, func(tx *resource.Tx, record *resource.Record) error {
-		if outcome = failure; outcome == nil && record.Deleting {
-			outcome = e.refusalBelow(tx, record.ID)
-		}
-		state, hook := resource.Succeeded, work.OnSuccess
-		if outcome != nil {
-			state, hook, record.Deleting = resource.Failed, work.OnFailure, false
-		}
-		if abandon := e.catalog.Declared(record.Type).Abandon; outcome != nil && abandon != nil {
-			abandon(tx, record, outcome)
-		}
-		if hook != nil {
-			hook(tx, record)
-		}
-		if record.Operation != "" {
-			tx.Settle(record, state, outcome)
-		}
-		if record.Deleting {
-			tx.Delete(record.ID)
-		}
-		return nil
-	})
-	if err == nil && outcome != nil {
-		slog.Warn(record.State+" failed", "id", record.ID, "cause", outcome)
-	} else if err == nil && record.Operation != "" {
-		slog.Info(record.State+" succeeded", "id", record.ID)
-	}
-	return err
 }

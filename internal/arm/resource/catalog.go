@@ -6,6 +6,9 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 )
 
+// ownWord begins the type words of records that the server keeps below a resource. No request reaches those.
+const ownWord = "?"
+
 // Catalog is every declared provider and type.
 type Catalog struct {
 	Providers []Provider
@@ -18,24 +21,27 @@ type Catalog struct {
 func NewCatalog(generic func(name string) *Type, providers ...Provider) *Catalog {
 	c := &Catalog{Providers: providers, types: map[string]*Type{}, closed: map[string]bool{}, generic: generic}
 	for _, provider := range providers {
-		c.closed[strings.ToLower(provider.Namespace)] = !provider.Open
+		c.closed[arm.Fold(provider.Namespace)] = !provider.Open
 		for _, t := range provider.Types {
-			c.types[strings.ToLower(t.Name)] = t
+			c.types[arm.Fold(t.Name)] = t
 		}
 	}
 	return c
 }
 
 // Declared returns a type that has a declaration of its own, or nil.
-func (c *Catalog) Declared(name string) *Type { return c.types[strings.ToLower(name)] }
+func (c *Catalog) Declared(name string) *Type { return c.types[arm.Fold(name)] }
 
 // Lookup returns a declared or generic type, or nil.
 func (c *Catalog) Lookup(name string) *Type {
 	if t := c.Declared(name); t != nil || c.Implements(arm.Namespace(name)) {
 		return t
 	}
+	if strings.Contains(name, ownWord) {
+		return nil
+	}
 	return c.generic(name)
 }
 
 // Implements reports whether a namespace has only its declared types.
-func (c *Catalog) Implements(namespace string) bool { return c.closed[strings.ToLower(namespace)] }
+func (c *Catalog) Implements(namespace string) bool { return c.closed[arm.Fold(namespace)] }

@@ -31,8 +31,7 @@ type Noticed struct {
 	Count int `json:"count"`
 }
 
-// The name is one that no request can give.
-func noticesID(id arm.ID) arm.ID { return id.Child("?notices", "all") }
+func noticesID(id arm.ID) arm.ID { return id.Child(ownWord+"notices", "all") }
 
 // NoticesOf returns a resource's notices, oldest first. They are shared, and must not be changed.
 func (v *View) NoticesOf(id arm.ID) []Noticed {

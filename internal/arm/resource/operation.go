@@ -17,7 +17,8 @@ const (
 	Refused    = "Refused"
 )
 
-var preempted = arm.NewRule("preempted-by-delete", 200, "AKSOperationPreemptedByDelete", arm.Reported, "A delete overtakes a running operation, which fails.")
+var preempted = arm.NewRule("preempted-by-delete", 200, "AKSOperationPreemptedByDelete", arm.Reported,
+	"A delete overtakes a running operation, which fails.")
 
 // Operation is the receipt of one request to change something. The work itself is in the target's record.
 type Operation struct {
@@ -31,8 +32,12 @@ type Operation struct {
 	End    time.Time `json:"end,omitzero"`
 	// NotBefore is the earliest time at which it may end.
 	NotBefore time.Time `json:"notBefore,omitzero"`
-	// Doom is an injected failure, with which it ends instead of doing its work.
-	Doom *arm.Error `json:"doom,omitempty"`
+	// Parent is the operation that this one is a part of, if any.
+	Parent string `json:"parent,omitempty"`
+	// Result is what it has produced, for operations that produce more than their resource.
+	Result arm.Doc `json:"result,omitempty"`
+	// Injected is a failure on demand, with which it ends instead of doing its work.
+	Injected *arm.Error `json:"doom,omitempty"`
 	// Request is a digest by which a repeated request is recognised.
 	Request string     `json:"request,omitempty"`
 	Created bool       `json:"created,omitempty"`
@@ -88,10 +93,13 @@ func (tx *Tx) MarkDeleting(record *Record) {
 	record.Generation++
 }
 
-// Delegate begins an operation on an edited record, as a part of the work on another resource.
-func (tx *Tx) Delegate(record *Record, verb string, from arm.ID) {
+// Delegate begins an operation on an edited record, as a part of another, which may be nil.
+func (tx *Tx) Delegate(record *Record, verb string, parent *Operation) {
 	operation := NewOperation(record.ID, record.Type+"/"+verb)
-	operation.Name = "Aksle, for " + from.Name()
+	operation.Name = "Aksle"
+	if parent != nil {
+		operation.Parent, operation.Name = parent.ID, "Aksle, for "+parent.Target.Name()
+	}
 	tx.PutOperation(operation)
 	record.Operation = operation.ID
 	record.Generation++

@@ -14,6 +14,9 @@ const (
 	pageBytes = 3 << 20 // with one more item of the largest size, that stays within ARM's 8 MB
 )
 
+var pageInvalid = arm.NewRule("page-parameter", 400, "InvalidParameter", arm.Inferred,
+	"`$top` is not a positive number, or `$skipToken` is not from a `nextLink`.")
+
 // Page is one page of a list whose items come in order of id.
 type Page struct {
 	// After is the last id of the page before.
@@ -33,13 +36,13 @@ func NewPage(call *Call) (*Page, error) {
 	if text := call.Query.Get("$top"); text != "" {
 		top, err := strconv.Atoi(text)
 		if err != nil || top < 1 {
-			return nil, arm.Invalid("$top", "$top is %q; it must be a positive whole number.", text)
+			return nil, pageInvalid.Refuse("$top", "$top is %q; it must be a positive whole number.", text)
 		}
 		p.limit = min(top, 10*pageItems)
 	}
 	after, err := base64.RawURLEncoding.DecodeString(call.Query.Get("$skipToken"))
 	if err != nil || len(after) > 0 && after[0] != '/' {
-		return nil, arm.Invalid("$skipToken", "$skipToken is not one that this server gave out. Follow nextLink as it is.")
+		return nil, pageInvalid.Refuse("$skipToken", "$skipToken is not one that this server gave out. Follow nextLink as it is.")
 	}
 	p.After = arm.ID(after)
 	return p, nil

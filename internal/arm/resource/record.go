@@ -1,10 +1,7 @@
-// Package resource holds type declarations, the records of resources and operations, and their transactions.
 package resource
 
 import (
 	"encoding/json"
-	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -72,46 +69,5 @@ func (r *Record) Edit() *Record {
 
 // Is reports whether the record, which may be nil, is of the type.
 func (r *Record) Is(resourceType string) bool {
-	return r != nil && strings.EqualFold(r.Type, resourceType)
-}
-
-// SetPrivate stores the provider's state.
-func (r *Record) SetPrivate(state any) {
-	data, err := json.Marshal(state)
-	if err != nil {
-		panic(fmt.Sprintf("encode the state of %s: %v", r.ID, err))
-	}
-	r.Private = data
-}
-
-// PrivateOf decodes the provider's state. The result is the caller's own to change.
-func PrivateOf[T any](r *Record) *T {
-	state := new(T)
-	if len(r.Private) > 0 {
-		// The store authenticates what it returns, so a failure here is a mistake in the program.
-		if err := json.Unmarshal(r.Private, state); err != nil {
-			panic(fmt.Sprintf("decode the state of %s: %v", r.ID, err))
-		}
-	}
-	return state
-}
-
-// EditPrivate changes the provider's state in an edited record.
-func EditPrivate[T any](r *Record, change func(*T)) {
-	state := PrivateOf[T](r)
-	change(state)
-	r.SetPrivate(state)
-}
-
-// Peek is PrivateOf for readers: it decodes a stored record once, and the result is shared.
-func Peek[T any](r *Record) *T {
-	if r.decoded == nil {
-		return PrivateOf[T](r)
-	}
-	key := (*T)(nil)
-	state, ok := r.decoded.Load(key)
-	if !ok {
-		state, _ = r.decoded.LoadOrStore(key, PrivateOf[T](r))
-	}
-	return state.(*T)
+	return r != nil && arm.Same(r.Type, resourceType)
 }

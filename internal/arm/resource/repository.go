@@ -2,11 +2,10 @@ package resource
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aksle-dev/aksle/internal/arm"
@@ -21,14 +20,16 @@ type Repository struct {
 	lease *store.Lease
 	self  string
 
-	writing chan struct{} // held for the length of a transaction
+	writing  chan struct{}
+	applying sync.Mutex
+	// behind is set while the mirror has lost its watch.
+	behind  atomic.Bool
+	notices pendingNotices
 
 	mu          sync.RWMutex
 	view        *View
 	changed     chan struct{}
 	subscribers []func(old, updated *Record)
-
-	notices pendingNotices
 }
 
 // Open joins the store as a member, loads all records, and follows their changes until ctx ends.
@@ -41,7 +42,9 @@ func Open(ctx context.Context, s *store.Store, self Member, ttl time.Duration) (
 	if err != nil {
 		return nil, err
 	}
-	r := &Repository{store: s, lease: lease, self: self.ID, writing: make(chan struct{}, 1), view: newView(), changed: make(chan struct{})}
+	r := &Repository{
+		store: s, lease: lease, self: self.ID, writing: make(chan struct{}, 1), view: newView(), changed: make(chan struct{}),
+	}
 	revision, err := r.reload(ctx)
 	if err != nil {
 		lease.Release()
@@ -57,10 +60,15 @@ func (r *Repository) Self() string { return r.self }
 // Lease is what lets this server commit.
 func (r *Repository) Lease() *store.Lease { return r.lease }
 
+// Following reports whether the mirror is keeping up with the store.
+func (r *Repository) Following() bool { return !r.behind.Load() }
+
 func (r *Repository) follow(ctx context.Context, revision int64) {
 	for {
+		r.behind.Store(false)
 		err := r.store.Watch(ctx, revision, r.apply)
 		for err != nil {
+			r.behind.Store(true)
 			select {
 			case <-ctx.Done():
 				return
@@ -86,25 +94,22 @@ func (r *Repository) reload(ctx context.Context) (int64, error) {
 			batch.Entries = append(batch.Entries, store.Entry{Key: record.ID.Key()})
 		}
 	}
-	return batch.Revision, r.apply(batch)
+	r.apply(batch)
+	return batch.Revision, nil
 }
 
-func (r *Repository) apply(batch store.Batch) error {
-	before := r.Current()
-	view := r.fork()
+func (r *Repository) apply(batch store.Batch) {
+	r.applying.Lock()
+	defer r.applying.Unlock()
+	before, view := r.Current(), r.fork()
 	view.head = max(view.head, batch.Head)
 	for _, entry := range batch.Entries {
 		if entry.Value == nil {
 			view.remove(arm.ID(entry.Key))
-			continue
+		} else {
+			view.put(decodeOrStandIn(entry))
 		}
-		record := &Record{decoded: &sync.Map{}}
-		if err := json.Unmarshal(entry.Value, record); err != nil {
-			return fmt.Errorf("decode %s: %w", entry.Key, err)
-		}
-		view.put(record)
 	}
-
 	r.mu.Lock()
 	r.view = view
 	close(r.changed)
@@ -113,13 +118,14 @@ func (r *Repository) apply(batch store.Batch) error {
 	r.mu.Unlock()
 
 	for _, entry := range batch.Entries {
-		if old, updated := before.Get(arm.ID(entry.Key)), view.Get(arm.ID(entry.Key)); old != nil || updated != nil {
-			for _, notify := range subscribers {
-				notify(old, updated)
-			}
+		old, updated := before.Get(arm.ID(entry.Key)), view.Get(arm.ID(entry.Key))
+		if old == nil && updated == nil {
+			continue
+		}
+		for _, notify := range subscribers {
+			_ = Contain(arm.ID(entry.Key), func() error { notify(old, updated); return nil }) // it has been logged
 		}
 	}
-	return nil
 }
 
 func (r *Repository) fork() *View {
@@ -173,89 +179,5 @@ func (r *Repository) Await(ctx context.Context, done func(*View) bool) (*View, e
 		case <-changed:
 		case <-ctx.Done():
 		}
-	}
-}
-
-// Update runs change on the newest records and commits what it wrote, as if nothing else ran meanwhile.
-// Change may run more than once, must be quick, and must have no other effects.
-func (r *Repository) Update(ctx context.Context, change func(*Tx) error) error {
-	select {
-	case r.writing <- struct{}{}:
-		defer func() { <-r.writing }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	_, err := r.Read(ctx) // a refusal commits nothing, so only this makes it current
-	for err == nil {
-		tx := &Tx{View: r.fork(), written: map[string]*Record{}}
-		if err = change(tx); err != nil || len(tx.written) == 0 {
-			break
-		}
-		if err = r.commit(ctx, tx); !errors.Is(err, store.ErrConflict) {
-			break
-		}
-		_, err = r.catchUp(ctx)
-	}
-	return err
-}
-
-func (r *Repository) commit(ctx context.Context, tx *Tx) error {
-	entries := make([]store.Entry, 0, len(tx.written))
-	for key, record := range tx.written {
-		entry := store.Entry{Key: key}
-		if record != nil {
-			var err error
-			if entry, err = encode(record); err != nil {
-				return err
-			}
-		}
-		entries = append(entries, entry)
-	}
-	// A commit that has begun is seen through, so that the mirror is not left behind it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
-	defer cancel()
-	head, err := r.store.Commit(ctx, r.lease, tx.head, entries)
-	if err == nil {
-		_, err = r.Await(ctx, func(v *View) bool { return v.head >= head })
-	}
-	return err
-}
-
-func encode(record *Record) (store.Entry, error) {
-	value, err := json.Marshal(record)
-	return store.Entry{Key: record.ID.Key(), Value: value}, err
-}
-
-// Tx is a transaction. Its view shows its own writes.
-type Tx struct {
-	*View
-	written map[string]*Record
-}
-
-// Put stores a new or edited record, as it is when the transaction ends.
-func (tx *Tx) Put(record *Record) {
-	tx.put(record)
-	tx.written[record.ID.Key()] = record
-}
-
-// Edit returns a record to be changed in place, or nil if there is none.
-func (tx *Tx) Edit(id arm.ID) *Record {
-	record := tx.Get(id)
-	if record != nil && tx.written[id.Key()] == nil {
-		record = record.Edit()
-		tx.Put(record)
-	}
-	return record
-}
-
-// Delete removes a record and all below it.
-func (tx *Tx) Delete(id arm.ID) {
-	doomed := []arm.ID{id}
-	for record := range tx.Below(id, "") {
-		doomed = append(doomed, record.ID)
-	}
-	for _, id := range doomed {
-		tx.remove(id)
-		tx.written[id.Key()] = nil
 	}
 }

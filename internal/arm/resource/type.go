@@ -3,7 +3,6 @@ package resource
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
@@ -44,7 +43,7 @@ const (
 	Anywhere
 )
 
-// Type declares a resource type. The front door supplies every verb from it.
+// Type declares a resource type. The manager supplies every verb from it.
 type Type struct {
 	Name string
 	// WireName is the type as responses spell it, where that differs from Name.
@@ -70,6 +69,8 @@ type Type struct {
 	ETagAt string
 	// OnlyStored marks a type that nothing acts on. Responses say so.
 	OnlyStored bool
+	// Opaque marks a type of which we do not know what is secret. Only callers who may write it see its content.
+	Opaque bool
 	// Inert marks, for the docs alone, a type that is checked as on Azure, but that nothing acts on.
 	Inert bool
 	// Lacks lists, for the docs, the operations that Azure has on the type and Aksle refuses.
@@ -95,21 +96,28 @@ type Type struct {
 	Locate func(id arm.ID) arm.ID
 	// BuiltIn returns a resource that exists without being stored, or nil.
 	BuiltIn func(id arm.ID) *Record
-	// Admit defaults and validates w.New, and may write other records.
+	// Links are the fields that refer to other resources.
+	Links []Link
+	// InUse refuses a deletion that another resource's link blocks.
+	InUse *arm.Rule
+
+	// Admit defaults and validates w.New, and may make other resources with w.Ensure.
 	Admit func(w *Write) error
-	// AdmitDelete may refuse a deletion. When a whole group is deleted, it gets no w.New.
+	// AdmitDelete may refuse a request to delete this very resource, and may prepare w.New for Finalize.
 	AdmitDelete func(w *Write) error
-	Actions     []Action
+	// Removed runs in the transaction in which a record goes, alone or with what holds it.
+	Removed func(tx *Tx, record *Record)
+	Actions []Action
 
 	// Reconcile makes the world match a record, in repeatable steps. It runs when the record's generation
 	// rises and when a server takes the record over. An *arm.Error fails the operation; others are retried.
 	Reconcile func(ctx context.Context, w *Work) error
 	// Finalize undoes that, after all below the record is gone and before the record goes.
 	Finalize func(ctx context.Context, w *Work) error
-	// Abandon runs in the transaction in which an operation on the record fails.
+	// Abandon runs in the transaction in which an operation on the record fails. It drops what was only wanted.
 	Abandon func(tx *Tx, record *Record, cause *arm.Error)
-	// Heavy records, which run processes, are spread over the servers by their memory.
-	Heavy bool
+	// RunsProcesses has the type's records spread over the servers by their memory.
+	RunsProcesses bool
 }
 
 // DeletesInBackground reports whether a deletion is a long-running operation.
@@ -153,6 +161,14 @@ func (a Action) PermissionFor(owner string) string {
 	return owner + "/" + words + "/action"
 }
 
+// PermissionPrefix begins the names under which requests for the type are authorised.
+func (t *Type) PermissionPrefix() string {
+	if t.Name == arm.GroupType {
+		return "Microsoft.Resources/subscriptions/resourceGroups"
+	}
+	return t.Name
+}
+
 // Provider is a namespace that Aksle implements.
 type Provider struct {
 	Namespace string
@@ -162,72 +178,6 @@ type Provider struct {
 	Routes []Action
 	// Open providers store the types that they do not declare. Others refuse them.
 	Open bool
-}
-
-// Caller is who sent a request.
-type Caller struct {
-	ObjectID string
-	AppID    string
-	Name     string
-	Groups   []string
-}
-
-// Request is what every hook knows of the request.
-type Request struct {
-	ID         arm.ID
-	APIVersion string
-	Query      url.Values
-	Caller     Caller
-	// Args are the segments that an action's "*" matched.
-	Args []string
-	// Body is as the caller sent it, without what Carry added. For PUT and PATCH its shape is checked.
-	Body arm.Doc
-}
-
-// Forced reports whether a deletion should go ahead even if it cannot clean up.
-func (r Request) Forced() bool { return strings.EqualFold(r.Query.Get("forceDelete"), "true") }
-
-// Call is a request that changes nothing.
-type Call struct {
-	Request
-	View *View
-	// Record is nil for a list, and for a route.
-	Record *Record
-	// Endpoint is the server's base URL as the caller used it.
-	Endpoint string
-	// Path is the path as the caller sent it.
-	Path string
-}
-
-// Write is a change that is being admitted.
-type Write struct {
-	Request
-	Tx *Tx
-	// Old is nil on create. New is already in the transaction, with the state Creating, Updating or the action's.
-	Old, New *Record
-	// Result, if an action without a State sets it, is the body of the response.
-	Result any
-	// Allows says whether the caller holds a permission. It is set for a PUT or PATCH.
-	Allows func(view *View, caller Caller, permission string, scope arm.ID) bool
-}
-
-var linkDenied = arm.NewRule("linked-authorization", 403, "LinkedAuthorizationFailed", arm.Reported,
-	"A request attaches a subnet, an identity or another resource that its caller has no right to use.")
-
-// RequireLinked wants a permission on a resource that the request only refers to.
-func (w *Write) RequireLinked(permission string, id arm.ID) error {
-	if w.Allows(w.Tx.View, w.Caller, permission, id) {
-		return nil
-	}
-	return linkDenied.Refuse("", "The caller may write %q, but lacks the permission %s on %s.", w.ID.Name(), permission, id)
-}
-
-// OldBody returns the stored body, or nil on create.
-func (w *Write) OldBody() arm.Doc {
-	if w.Old == nil {
-		return nil
-	}
-	return w.Old.Body
 }
 
 // OwnerPermission is the right that tells an Owner from a Contributor.

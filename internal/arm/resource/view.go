@@ -15,6 +15,7 @@ import (
 type View struct {
 	byID   *btree.BTreeG[indexed]
 	byType *btree.BTreeG[indexed]
+	byUse  *btree.BTreeG[indexed]
 	head   int64
 	memo   sync.Map
 }
@@ -26,27 +27,35 @@ type indexed struct {
 
 func newView() *View {
 	less := func(a, b indexed) bool { return a.key < b.key }
-	return &View{byID: btree.NewG(16, less), byType: btree.NewG(16, less)}
+	return &View{byID: btree.NewG(16, less), byType: btree.NewG(16, less), byUse: btree.NewG(16, less)}
 }
 
 // clone is cheap: the trees are copied on write. It must not run twice at once on one view.
 func (v *View) clone() *View {
-	return &View{byID: v.byID.Clone(), byType: v.byType.Clone(), head: v.head}
+	return &View{byID: v.byID.Clone(), byType: v.byType.Clone(), byUse: v.byUse.Clone(), head: v.head}
 }
 
 func typeKey(resourceType string, id arm.ID) string {
-	return strings.ToLower(resourceType) + " " + id.Key()
+	return arm.Fold(resourceType) + " " + id.Key()
 }
 
 func (v *View) put(record *Record) {
 	v.remove(record.ID)
 	v.byID.ReplaceOrInsert(indexed{record.ID.Key(), record})
 	v.byType.ReplaceOrInsert(indexed{typeKey(record.Type, record.ID), record})
+	for _, used := range record.Uses {
+		v.byUse.ReplaceOrInsert(indexed{useKey(used, record.ID), record})
+	}
 }
+
+func useKey(used, user arm.ID) string { return used.Key() + "/\x00" + user.Key() }
 
 func (v *View) remove(id arm.ID) {
 	if old, ok := v.byID.Delete(indexed{key: id.Key()}); ok {
 		v.byType.Delete(indexed{key: typeKey(old.record.Type, id)})
+		for _, used := range old.record.Uses {
+			v.byUse.Delete(indexed{key: useKey(used, id)})
+		}
 	}
 }
 
@@ -79,15 +88,29 @@ func ascend(tree *btree.BTreeG[indexed], prefix, after string) iter.Seq[*Record]
 	}
 }
 
-// UsersOf returns the records that depend on a resource or on anything below it.
-func (v *View) UsersOf(id arm.ID) []*Record {
-	var users []*Record
-	for record := range v.Below("/subscriptions", "") {
-		if slices.ContainsFunc(record.Uses, func(used arm.ID) bool { return used.Within(id) }) {
-			users = append(users, record)
+// LastBelow returns up to limit of the records below a scope, each before those that hold it.
+func (v *View) LastBelow(scope arm.ID, limit int) (records []*Record) {
+	v.byID.DescendLessOrEqual(indexed{key: scope.Key() + "/\xff"}, func(item indexed) bool {
+		if !strings.HasPrefix(item.key, scope.Key()+"/") {
+			return false
+		}
+		records = append(records, item.record)
+		return len(records) < limit
+	})
+	return records
+}
+
+// UsesWithin returns the ids at or below a scope that records use, each with a record that does.
+func (v *View) UsesWithin(scope arm.ID) iter.Seq2[arm.ID, *Record] {
+	return func(yield func(arm.ID, *Record) bool) {
+		for user := range ascend(v.byUse, scope.Key()+"/", "") {
+			for _, used := range user.Uses {
+				if used.Within(scope) && !yield(used, user) {
+					return
+				}
+			}
 		}
 	}
-	return users
 }
 
 // Anchor returns the record whose Holder counts for id: the top-level resource that id is or lies below,

@@ -3,9 +3,11 @@ package resource
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/store"
 )
 
 // ErrSuperseded ends work on a record that has newer work, another holder, or no longer exists.
@@ -18,6 +20,8 @@ type Work struct {
 	Record *Record
 	// OnSuccess and OnFailure, if set, run in the transaction that settles the record.
 	OnSuccess, OnFailure func(tx *Tx, record *Record)
+	// Result, if set, becomes that of the operation when it succeeds.
+	Result arm.Doc
 	// Again asks for another run after this long.
 	Again time.Duration
 }
@@ -42,25 +46,39 @@ func (w *Work) Update(ctx context.Context, change func(tx *Tx, record *Record) e
 
 // DeleteOthers deletes other resources in the background, and waits for them.
 func (w *Work) DeleteOthers(ctx context.Context, ids ...arm.ID) error {
+	const perTransaction = 20 // each is written again, whole
 	var operations []string
-	if err := w.Update(ctx, func(tx *Tx, _ *Record) error {
-		operations = nil
-		for _, id := range ids {
-			other := tx.Edit(id)
-			if other == nil {
-				continue
-			}
-			if !other.Deleting || other.Operation == "" {
-				tx.MarkDeleting(other)
-				tx.Delegate(other, "delete", w.Record.ID)
-			}
-			operations = append(operations, other.Operation)
+	for batch := range slices.Chunk(ids, perTransaction) {
+		var begun []string
+		err := w.Update(ctx, func(tx *Tx, record *Record) error {
+			begun = beginDeletions(tx, batch, tx.Operation(record.Operation))
+			return nil
+		})
+		if errors.Is(err, store.ErrTooLarge) && len(batch) > 1 {
+			err = errors.Join(w.DeleteOthers(ctx, batch[:len(batch)/2]...), w.DeleteOthers(ctx, batch[len(batch)/2:]...))
+			begun = nil
 		}
-		return nil
-	}); err != nil {
-		return err
+		if err != nil {
+			return err
+		}
+		operations = append(operations, begun...)
 	}
 	return w.AwaitOperations(ctx, operations)
+}
+
+func beginDeletions(tx *Tx, ids []arm.ID, parent *Operation) (operations []string) {
+	for _, id := range ids {
+		other := tx.Edit(id)
+		if other == nil {
+			continue
+		}
+		if !other.Deleting || other.Operation == "" {
+			tx.MarkDeleting(other)
+			tx.Delegate(other, "delete", parent)
+		}
+		operations = append(operations, other.Operation)
+	}
+	return operations
 }
 
 // AwaitOperations waits until all the operations have ended, and returns the error of the first that failed.

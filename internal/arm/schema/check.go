@@ -13,9 +13,11 @@ import (
 )
 
 var (
-	unknownField = arm.NewRule("unknown-field", 400, "UnmarshalError", arm.Reported, "A cluster or pool has a field that the api-version lacks, from 2024-01-01 on. Earlier versions ignore it.")
-	wrongType    = arm.NewRule("wrong-json-type", 400, "UnmarshalError", arm.Reported, "A field has the wrong JSON type.")
-	badValue     = arm.NewRule("field-constraint", 400, "InvalidParameter", arm.Inferred, "A required field is missing, or a value is outside the enum, range, length or pattern of its definition.")
+	unknownField = arm.NewRule("unknown-field", 400, "UnmarshalError", arm.Reported,
+		"A cluster or pool has a field that the api-version lacks, from 2024-01-01 on. Earlier versions ignore it.")
+	wrongType = arm.NewRule("wrong-json-type", 400, "UnmarshalError", arm.Reported, "A field has the wrong JSON type.")
+	badValue  = arm.NewRule("field-constraint", 400, "InvalidParameter", arm.Inferred,
+		"A required field is missing, or a value is outside the enum, range, length or pattern of its definition.")
 )
 
 // Check returns a request's fields in their proper spelling, without read-only and unset ones.
@@ -129,7 +131,7 @@ func (f *field) checkString(path, value string) (any, error) {
 	}
 	switch length := utf8.RuneCountInString(value); {
 	case len(f.Enum) > 0 && !f.anyValue:
-		if i := slices.IndexFunc(f.Enum, func(allowed string) bool { return strings.EqualFold(allowed, value) }); i >= 0 {
+		if i := slices.IndexFunc(f.Enum, func(allowed string) bool { return arm.Same(allowed, value) }); i >= 0 {
 			return f.Enum[i], nil
 		}
 		return nil, f.refuse(path, "%s; it must be one of %s", shown, strings.Join(f.Enum, ", "))

@@ -13,9 +13,12 @@ import (
 )
 
 var (
-	versionMissing   = arm.NewRule("api-version-missing", 400, "MissingApiVersionParameter", arm.Reported, "The request has no `api-version`.")
-	versionUnknown   = arm.NewRule("api-version-unknown", 400, "NoRegisteredProviderFound", arm.Reported, "The type was never published at that api-version.")
-	versionMalformed = arm.NewRule("api-version-malformed", 400, "InvalidApiVersionParameter", arm.Inferred, "The api-version is not a date with an optional suffix.")
+	versionMissing = arm.NewRule("api-version-missing", 400, "MissingApiVersionParameter", arm.Reported,
+		"The request has no `api-version`.")
+	versionUnknown = arm.NewRule("api-version-unknown", 400, "NoRegisteredProviderFound", arm.Reported,
+		"The type was never published at that api-version.")
+	versionMalformed = arm.NewRule("api-version-malformed", 400, "InvalidApiVersionParameter", arm.Inferred,
+		"The api-version is not a date with an optional suffix.")
 )
 
 var versionSuffix = regexp.MustCompile(`^(-[a-z]+)?$`)
@@ -104,13 +107,13 @@ func (f *Fields) At(apiVersion string) (*Version, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	t := f.load()
-	date, suffix := splitVersion(apiVersion)
+	date, _ := splitVersion(apiVersion)
 	key := ""
 	switch served := slices.Contains(t.Served, apiVersion); {
 	case date > t.Described[len(t.Described)-1]:
 		key = future
 	// Previews are dated the second of a month, and the published list lacks some.
-	case suffix != "" && (served || strings.HasSuffix(date, "-02") && date > t.Served[0]):
+	case arm.IsPreview(apiVersion) && (served || strings.HasSuffix(date, "-02") && date > t.Served[0]):
 		key = preview
 	case served:
 		index, found := slices.BinarySearch(t.Described, apiVersion)
@@ -119,7 +122,8 @@ func (f *Fields) At(apiVersion string) (*Version, error) {
 		}
 		key = t.Described[index]
 	default:
-		return nil, versionUnknown.Refuse("api-version", "%s has no api-version %q. It has %s.", f.Table, apiVersion, strings.Join(t.Served, ", "))
+		return nil, versionUnknown.Refuse("api-version",
+			"%s has no api-version %q. It has %s.", f.Table, apiVersion, strings.Join(t.Served, ", "))
 	}
 	if f.versions[key] == nil {
 		f.versions[key] = f.build(key)

@@ -95,7 +95,7 @@ func admitPoolDelete(w *resource.Write) error {
 		return lastSystem.Refuse("", "%q is the cluster's last System pool. Add another first, or delete the cluster.", w.ID.Name())
 	}
 	cluster.ETag = uuid.NewString()
-	resource.EditPrivate(w.New, func(p *poolState) { p.Force = strings.EqualFold(w.Query.Get("ignore-pod-disruption-budget"), "true") })
+	resource.EditPrivate(w.New, func(p *poolState) { p.Force = arm.Same(w.Query.Get("ignore-pod-disruption-budget"), "true") })
 	return nil
 }
 

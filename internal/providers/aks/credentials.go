@@ -30,7 +30,7 @@ func (s *Service) readAccessProfile(_ context.Context, c *resource.Call) (any, e
 		return nil, err
 	}
 	for role := range accountSubjects {
-		if strings.EqualFold(role, c.Args[0]) {
+		if arm.Same(role, c.Args[0]) {
 			kubeconfig, err := s.kubeconfig(c.Record, role)
 			return arm.Doc{
 				"id": spellID(c.Record.ID).Child("accessProfiles", role), "name": role, "type": namespace + "/ManagedClusters/AccessProfiles",

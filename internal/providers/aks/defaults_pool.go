@@ -29,7 +29,7 @@ func defaultPool(c *poolChange) {
 	if !p.Is("type", singleMachines) || !p.Has("virtualMachinesProfile") {
 		p.Default("vmSize", defaultSize)
 	}
-	if strings.EqualFold(p.Text("vmSize"), c.old.Text("vmSize")) && p.Has("vmSize") {
+	if arm.Same(p.Text("vmSize"), c.old.Text("vmSize")) && p.Has("vmSize") {
 		p.Set("vmSize", c.old.Text("vmSize"))
 	}
 	if !c.creating() && !p.Has("count") && c.old.Has("count") && (autoscaled(p) || c.given.Has("name")) {

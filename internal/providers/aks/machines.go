@@ -55,7 +55,7 @@ func planStep(state *poolState, p arm.Doc, wanted []group, add func(*machine) er
 	}
 	// Sizes that are no longer wanted go last, when their pods have somewhere to move.
 	for i, m := range state.Machines {
-		if !slices.ContainsFunc(wanted, func(g group) bool { return strings.EqualFold(g.size, m.Size) }) {
+		if !slices.ContainsFunc(wanted, func(g group) bool { return arm.Same(g.size, m.Size) }) {
 			state.Machines[i].Leaving, busy = afterDrain, true
 		}
 	}
@@ -65,7 +65,7 @@ func planStep(state *poolState, p arm.Doc, wanted []group, add func(*machine) er
 // membersOf returns the indexes of a group's machines. A pool's only group has all of them, so that a new size is rolled in.
 func (p *poolState) membersOf(size string, only bool) (members []int) {
 	for i, m := range p.Machines {
-		if only || strings.EqualFold(m.Size, size) {
+		if only || arm.Same(m.Size, size) {
 			members = append(members, i)
 		}
 	}
@@ -73,7 +73,7 @@ func (p *poolState) membersOf(size string, only bool) (members []int) {
 }
 
 func (p *poolState) isStale(m machine, size string) bool {
-	return m.Build != p.Build || !strings.EqualFold(m.Size, size)
+	return m.Build != p.Build || !arm.Same(m.Size, size)
 }
 
 // leavingFirst orders machines for removal: the stale, oldest first, and then the newest.

@@ -13,7 +13,7 @@ var maintenanceNames = []string{"default", "aksManagedAutoUpgradeSchedule", "aks
 
 // admitMaintenance checks and stores a window. Aksle starts no upgrade by itself, so nothing waits for one.
 func admitMaintenance(w *resource.Write) error {
-	if !slices.ContainsFunc(maintenanceNames, func(name string) bool { return strings.EqualFold(name, w.ID.Name()) }) {
+	if !slices.ContainsFunc(maintenanceNames, func(name string) bool { return arm.Same(name, w.ID.Name()) }) {
 		return arm.Invalid("name", "A maintenance configuration is named %s, not %q.", strings.Join(maintenanceNames, ", "), w.ID.Name())
 	}
 	window := w.New.Body.Ensure("properties").Object("maintenanceWindow")

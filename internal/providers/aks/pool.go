@@ -54,7 +54,7 @@ func groupsOf(p arm.Doc) []group {
 	var groups []group
 	for _, entry := range entries {
 		size, count := slices.Concat(entry.Texts("sizes"), []string{entry.Text("size")})[0], entry.Int("count")+entry.Int("minCount")
-		if i := slices.IndexFunc(groups, func(g group) bool { return strings.EqualFold(g.size, size) }); i >= 0 {
+		if i := slices.IndexFunc(groups, func(g group) bool { return arm.Same(g.size, size) }); i >= 0 {
 			groups[i].count += count
 		} else {
 			groups = append(groups, group{size, count})

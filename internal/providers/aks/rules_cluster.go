@@ -75,7 +75,7 @@ func hasManagedIdentity(body arm.Doc) bool {
 
 func checkCredentials(c *clusterChange) error {
 	clientID := c.p.Text("servicePrincipalProfile.clientId")
-	if !hasManagedIdentity(c.body) && (clientID == "" || strings.EqualFold(clientID, "msi")) {
+	if !hasManagedIdentity(c.body) && (clientID == "" || arm.Same(clientID, "msi")) {
 		return identityMissing.Refuse("servicePrincipalProfile", `The cluster needs an identity, such as {"type": "SystemAssigned"}, or a servicePrincipalProfile.`)
 	}
 	return nil

@@ -1,4 +1,4 @@
-package api
+package manager
 
 import (
 	"encoding/json"
@@ -10,17 +10,17 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 )
 
-func (x *exchange) list() error {
+func (x *call) list() (Result, error) {
 	if err := x.checkAncestors(x.view, x.ID, false); err != nil {
-		return err
+		return Result{}, err
 	}
-	page, err := resource.NewPage(x.call(nil))
+	page, err := resource.NewPage(x.asCall(nil))
 	if err != nil {
-		return err
+		return Result{}, err
 	}
 	records, err := x.candidates(page)
 	if err != nil {
-		return err
+		return Result{}, err
 	}
 	permission := x.permission(http.MethodGet)
 	readsAll := x.Gatekeeper.Allows(x.view, x.Caller, permission, x.ID)
@@ -34,17 +34,16 @@ func (x *exchange) list() error {
 	}
 	// Across the subscription, Azure answers with whatever the caller may see, even nothing.
 	if !readsAll && page.Empty() && x.ID.Group() != "" {
-		return x.require(permission, x.ID)
+		return Result{}, x.require(permission, x.ID)
 	}
-	WriteJSON(x.w, http.StatusOK, page.JSON())
-	return nil
+	return Result{Status: http.StatusOK, Body: page.JSON()}, nil
 }
 
-func (x *exchange) candidates(page *resource.Page) (iter.Seq[*resource.Record], error) {
+func (x *call) candidates(page *resource.Page) (iter.Seq[*resource.Record], error) {
 	if x.t.List == nil {
 		return x.view.ListAfter(x.t.Name, x.ID, page.After), nil
 	}
-	records, err := x.t.List(x.call(nil))
+	records, err := x.t.List(x.asCall(nil))
 	records = slices.DeleteFunc(records, func(r *resource.Record) bool { return r.ID.Key() <= page.After.Key() })
 	slices.SortFunc(records, func(a, b *resource.Record) int { return strings.Compare(a.ID.Key(), b.ID.Key()) })
 	return slices.Values(records), err

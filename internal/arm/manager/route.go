@@ -1,4 +1,4 @@
-package api
+package manager
 
 import (
 	"net/http"
@@ -12,6 +12,16 @@ import (
 
 const maxSegments = 40
 
+var (
+	pathMalformed = arm.NewRule("path-malformed", 400, "InvalidResourceId", arm.Inferred,
+		"The path is not UTF-8, has over 40 segments, or has a slash in a name.")
+	subscriptionMissing = arm.NewRule("subscription-missing", 404, "MissingSubscription", arm.Reported, "The path names no subscription.")
+	notImplemented      = arm.NewRule("not-implemented", 400, "NotImplemented", arm.Own, "Aksle does not have the type or action.")
+	wrongScope          = arm.NewRule("type-scope", 404, "InvalidResourceType", arm.Inferred, "The type cannot live at that scope.")
+	wrongMethod         = arm.NewRule("method-unsupported", 405, "HttpMethodNotSupported", arm.Inferred,
+		"The resource or list has no such method.")
+)
+
 // route is what a path names: a resource, a collection, an action on a resource, or (with no type) a provider's route.
 type route struct {
 	t          *resource.Type
@@ -21,11 +31,19 @@ type route struct {
 	args       []string
 }
 
-func pathSegments(u *url.URL) ([]string, error) {
+// PathOf returns the id that a URL names.
+func PathOf(u *url.URL) (arm.ID, error) {
 	segments := arm.Segments(u.Path)
-	if len(segments) > maxSegments || !utf8.ValidString(u.Path) || len(segments) != len(arm.Segments(u.EscapedPath())) {
-		return nil, arm.Errorf(http.StatusBadRequest, "InvalidResourceId",
-			"The path must be UTF-8 with at most %d segments, and no name may hold a slash.", maxSegments)
+	if len(segments) != len(arm.Segments(u.EscapedPath())) {
+		return "", pathMalformed.Refuse("", "No name in the path may hold a slash.")
+	}
+	return arm.Join(segments), nil
+}
+
+func pathSegments(path arm.ID) ([]string, error) {
+	segments := arm.Segments(string(path))
+	if len(segments) > maxSegments || !utf8.ValidString(string(path)) {
+		return nil, pathMalformed.Refuse("", "The path must be UTF-8, with at most %d segments.", maxSegments)
 	}
 	return segments, nil
 }
@@ -38,7 +56,7 @@ func findRoute(catalog *resource.Catalog, method string, segments []string) (rou
 		}
 	}
 	if path.Subscription() == "" {
-		return route{}, arm.Errorf(http.StatusNotFound, "MissingSubscription", "The path %s names no subscription, and nothing that Aksle serves outside one.", path)
+		return route{}, subscriptionMissing.Refuse("", "The path %s names no subscription, and nothing that Aksle serves outside one.", path)
 	}
 	if t := catalog.Declared(path.Type()); t != nil {
 		return resourceRoute(t, method, segments)
@@ -54,11 +72,12 @@ func findRoute(catalog *resource.Catalog, method string, segments []string) (rou
 	if t := catalog.Lookup(path.Type()); t != nil && method != http.MethodPost {
 		return resourceRoute(t, method, segments)
 	}
-	if namespace := arm.Namespace(path.Type()); namespace != "" && !strings.HasPrefix(strings.ToLower(namespace), "microsoft.") && !catalog.Implements(namespace) {
-		return route{}, arm.Errorf(http.StatusNotFound, "InvalidResourceNamespace", "There is no provider %q. Azure's providers are named Microsoft.*.", namespace)
+	namespace := arm.Namespace(path.Type())
+	if namespace != "" && !strings.HasPrefix(arm.Fold(namespace), "microsoft.") && !catalog.Implements(namespace) {
+		return route{}, arm.UnknownNamespace(namespace)
 	}
 	// Not 404, which clients would take for a missing resource, nor 501, which they would retry.
-	return route{}, arm.Errorf(http.StatusBadRequest, "NotImplemented", "Aksle does not implement %s %s.", method, path)
+	return route{}, notImplemented.Refuse("", "Aksle does not implement %s %s.", method, path)
 }
 
 func resourceRoute(t *resource.Type, method string, segments []string) (route, error) {
@@ -70,11 +89,11 @@ func resourceRoute(t *resource.Type, method string, segments []string) (route, e
 		allowed = allowed || method == http.MethodHead || method == http.MethodPut || method == http.MethodDelete ||
 			method == http.MethodPatch && t.Patch != resource.NoPatch
 		if !inScope(t, r.id) {
-			return route{}, arm.Errorf(http.StatusNotFound, "InvalidResourceType", "A resource of type %s cannot live at %s.", t.Name, r.id)
+			return route{}, wrongScope.Refuse("", "A resource of type %s cannot live at %s.", t.Name, r.id)
 		}
 	}
 	if !allowed {
-		return route{}, arm.Errorf(http.StatusMethodNotAllowed, "HttpMethodNotSupported", "%s is not a method of %s.", method, arm.Join(segments))
+		return route{}, wrongMethod.Refuse("", "%s is not a method of %s.", method, arm.Join(segments))
 	}
 	return r, nil
 }
@@ -113,7 +132,7 @@ func match(pattern string, segments []string) (args []string, ok bool) {
 	for i, word := range strings.Split(pattern, "/") {
 		if word == "*" {
 			args = append(args, segments[i])
-		} else if !strings.EqualFold(word, segments[i]) {
+		} else if !arm.Same(word, segments[i]) {
 			return nil, false
 		}
 	}
@@ -126,18 +145,11 @@ func (r route) permission(method string) string {
 	case r.t == nil:
 		return r.action.Permission
 	case r.action != nil:
-		return r.action.PermissionFor(permissionPrefix(r.t))
+		return r.action.PermissionFor(r.t.PermissionPrefix())
 	case method == http.MethodGet, method == http.MethodHead:
-		return permissionPrefix(r.t) + "/read"
+		return r.t.PermissionPrefix() + "/read"
 	case method == http.MethodDelete:
-		return permissionPrefix(r.t) + "/delete"
+		return r.t.PermissionPrefix() + "/delete"
 	}
-	return permissionPrefix(r.t) + "/write"
-}
-
-func permissionPrefix(t *resource.Type) string {
-	if t.Name == arm.GroupType {
-		return "Microsoft.Resources/subscriptions/resourceGroups"
-	}
-	return t.Name
+	return r.t.PermissionPrefix() + "/write"
 }

@@ -1,0 +1,76 @@
+package manager
+
+import (
+	"net/http"
+
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+)
+
+func (x *call) act() (Result, error) {
+	if err := x.readBody(); err != nil {
+		return Result{}, err
+	}
+	if x.action.Read != nil {
+		return x.readAction()
+	}
+	accepted, err := x.transact(x.admitAction)
+	if err != nil {
+		return Result{}, err
+	}
+	if accepted.result != nil {
+		return Result{Status: http.StatusOK, Body: accepted.result}, nil
+	}
+	result := Result{Status: http.StatusAccepted}
+	if x.action.Echo {
+		result = x.showing(result.Status, accepted.view, accepted.record)
+	}
+	return x.announcing(result, accepted), nil
+}
+
+func (x *call) readAction() (_ Result, err error) {
+	var record *resource.Record
+	if x.t != nil {
+		if record, err = x.find(x.view); err != nil {
+			return Result{}, err
+		}
+	}
+	body, err := x.action.Read(x.ctx, x.asCall(record))
+	switch {
+	case err != nil:
+		return Result{}, err
+	case body == nil:
+		return Result{Status: http.StatusNoContent}, nil
+	}
+	return Result{Status: http.StatusOK, Body: body}, nil
+}
+
+func (x *call) admitAction(tx *resource.Tx) (change, error) {
+	old, err := x.find(tx.View)
+	if err != nil {
+		return change{}, err
+	}
+	if err := x.checkAncestors(tx.View, x.ID.Parent(), true); err != nil {
+		return change{}, err
+	}
+	background := x.action.State != ""
+	if background {
+		if repeated, err := x.checkIdle(tx, old); repeated.operation != nil || err != nil {
+			return repeated, err
+		}
+	}
+	w := x.newWrite(tx, old, tx.Edit(x.ID))
+	if background {
+		w.New.State = x.action.State
+	}
+	if err := x.action.Write(w); err != nil {
+		return change{}, err
+	}
+	if err := checkDepth(w, w.New.Body); err != nil {
+		return change{}, err
+	}
+	x.stamp(w.New)
+	if background {
+		return x.begin(w, true), nil
+	}
+	return done(w), nil
+}
