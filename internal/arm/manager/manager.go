@@ -119,7 +119,9 @@ func (m *Manager) Do(ctx context.Context, request Request) (result Result, err e
 func (m *Manager) newCall(ctx context.Context, request Request) *call {
 	return &call{
 		Manager: m, ctx: ctx, asked: request, method: request.Method, view: request.View,
-		Request: resource.Request{APIVersion: arm.Fold(request.APIVersion), Query: request.Query, Caller: request.Caller},
+		Request: resource.Request{
+			APIVersion: arm.Fold(request.APIVersion), Query: request.Query, Caller: request.Caller, DryRun: request.DryRun,
+		},
 	}
 }
 

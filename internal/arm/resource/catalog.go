@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
@@ -19,14 +20,26 @@ type Catalog struct {
 
 // NewCatalog indexes providers. Generic declares a type of an open or unknown Microsoft provider, or returns nil.
 func NewCatalog(generic func(name string) *Type, providers ...Provider) *Catalog {
-	c := &Catalog{Providers: providers, types: map[string]*Type{}, closed: map[string]bool{}, generic: generic}
+	c := &Catalog{types: map[string]*Type{}, closed: map[string]bool{}, generic: generic}
 	for _, provider := range providers {
+		c.add(provider)
 		c.closed[arm.Fold(provider.Namespace)] = !provider.Open
 		for _, t := range provider.Types {
 			c.types[arm.Fold(t.Name)] = t
 		}
 	}
 	return c
+}
+
+// add merges a provider with any other part of its namespace.
+func (c *Catalog) add(provider Provider) {
+	i := slices.IndexFunc(c.Providers, func(other Provider) bool { return other.Namespace == provider.Namespace })
+	if i < 0 {
+		c.Providers = append(c.Providers, provider)
+		return
+	}
+	whole := &c.Providers[i]
+	whole.Types, whole.Routes = slices.Concat(whole.Types, provider.Types), slices.Concat(whole.Routes, provider.Routes)
 }
 
 // Declared returns a type that has a declaration of its own, or nil.

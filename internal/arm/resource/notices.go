@@ -123,3 +123,18 @@ func (r *Repository) FlushNotices(ctx context.Context) {
 		}
 	}
 }
+
+// StandingNotices returns those that follow from what a resource is, and so need not be stored.
+// What a cluster has made for itself is not the user's to deal with.
+func (t *Type) StandingNotices(view *View, record *Record) (notices []notice.Notice) {
+	if t.Notices != nil {
+		notices = t.Notices(view, record)
+	}
+	if (t.OnlyStored || t.Inert) && !record.Body.Has("managedBy") {
+		notices = append(notices, notice.Notice{
+			Kind: notice.OnlyStored, Subject: record.Type,
+			Message: "This resource is kept and returned, and nothing acts on it. Try what depends on it on Azure.",
+		})
+	}
+	return notices
+}

@@ -20,6 +20,8 @@ type Request struct {
 	APIVersion string
 	Query      url.Values
 	Caller     Caller
+	// DryRun says that nothing may change. Admission need not ask: its transaction is thrown away.
+	DryRun bool
 	// Args are the segments that an action's "*" matched.
 	Args []string
 	// Body is as the caller sent it, without what Carry added. For PUT and PATCH its shape is checked.
@@ -81,4 +83,12 @@ func (w *Write) OldBody() arm.Doc {
 		return nil
 	}
 	return w.Old.Body
+}
+
+// Keep sets a field that no caller chooses: to its stored value, or else to a fresh one.
+func (w *Write) Keep(path string, fresh any) {
+	if old := w.OldBody().Get(path); old != nil {
+		fresh = old
+	}
+	w.New.Body.Set(path, fresh)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/schema"
+	"github.com/aksle-dev/aksle/internal/notice"
 )
 
 // Pace says when a type's writes are done, and how the caller learns of it.
@@ -84,6 +85,8 @@ type Type struct {
 	Versions []string
 	// CheckVersion refuses api-versions, for a type without Fields.
 	CheckVersion func(apiVersion string) error
+	// Notices says what is not checked of a resource as it stands. What comes up in its work is stored with Notify.
+	Notices func(view *View, record *Record) []notice.Notice
 	// Missing replaces the usual 404.
 	Missing func(arm.ID) error
 	// Join adds to a copy of the body what other records hold, such as a cluster's pools.

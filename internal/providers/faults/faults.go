@@ -25,12 +25,18 @@ const (
 	ZoneDown  = "zone-down"
 )
 
+var (
+	faultFixed   = arm.NewRule("fault-change", 409, "OperationNotAllowed", arm.Own, "An existing fault is put again.")
+	faultInvalid = arm.NewRule("fault-invalid", 400, "InvalidParameter", arm.Own,
+		"A fault's kind, scope, count, code or duration is not valid.")
+)
+
 // Nodes is what faults can do to a cluster's nodes. Each function returns the operations that carry it out.
 type Nodes interface {
 	// EvictSpot evicts a node, or any Spot node for "", and returns its name.
-	EvictSpot(tx *resource.Tx, cluster arm.ID, node string) (evicted string, operations []string, err error)
-	RestoreSpot(tx *resource.Tx, cluster arm.ID, node string) ([]string, error)
-	SetZone(tx *resource.Tx, cluster arm.ID, zone string, down bool) ([]string, error)
+	EvictSpot(w *resource.Write, cluster arm.ID, node string) (evicted string, operations []string, err error)
+	RestoreSpot(w *resource.Write, cluster arm.ID, node string) ([]string, error)
+	SetZone(w *resource.Write, cluster arm.ID, zone string, down bool) ([]string, error)
 }
 
 // Injector declares the type, and applies the faults to requests.
@@ -54,16 +60,16 @@ var errorCode = regexp.MustCompile(`^[A-Za-z0-9]{1,100}$`)
 
 func (i *Injector) admit(w *resource.Write) (err error) {
 	if w.Old != nil {
-		return arm.Errorf(http.StatusConflict, "OperationNotAllowed", "A fault cannot change. Clear it, and add another.")
+		return faultFixed.Refuse("", "A fault cannot change. Clear it, and add another.")
 	}
 	p := w.New.Body.Ensure("properties")
 	p.Default("scope", w.ID.Parent())
 	scope := arm.CleanID(p.Text("scope"))
 	if !scope.Within(w.ID.Parent()) {
-		return arm.Invalid("properties.scope", "The scope %q must be an id in the subscription.", p.Text("scope"))
+		return faultInvalid.Refuse("properties.scope", "The scope %q must be an id in the subscription.", p.Text("scope"))
 	}
 	if p.Has("count") && p.Int("count") < 1 {
-		return arm.Invalid("properties.count", "The count must be a positive whole number, or left out.")
+		return faultInvalid.Refuse("properties.count", "The count must be a positive whole number, or left out.")
 	}
 	var operations []string
 	switch kind := p.Text("kind"); kind {
@@ -74,16 +80,17 @@ func (i *Injector) admit(w *resource.Write) (err error) {
 		err = checkDuration(p)
 	case Fail:
 		if p.Default("count", 1); !errorCode.MatchString(p.Text("code")) {
-			err = arm.Invalid("properties.code", "The code is %q; it must be a word such as QuotaExceeded.", p.Text("code"))
+			err = faultInvalid.Refuse("properties.code", "The code is %q; it must be a word such as QuotaExceeded.", p.Text("code"))
 		}
 	case EvictSpot:
 		var node string
-		node, operations, err = i.Nodes.EvictSpot(w.Tx, scope, p.Text("node"))
+		node, operations, err = i.Nodes.EvictSpot(w, scope, p.Text("node"))
 		p.Set("node", node)
 	case ZoneDown:
-		operations, err = i.Nodes.SetZone(w.Tx, scope, p.Text("zone"), true)
+		operations, err = i.Nodes.SetZone(w, scope, p.Text("zone"), true)
 	default:
-		err = arm.Invalid("properties.kind", "The kind is %q; it must be %s, %s, %s, %s or %s.", kind, Throttle, Fail, Slow, EvictSpot, ZoneDown)
+		err = faultInvalid.Refuse("properties.kind",
+			"The kind is %q; it must be %s, %s, %s, %s or %s.", kind, Throttle, Fail, Slow, EvictSpot, ZoneDown)
 	}
 	w.New.SetPrivate(operations)
 	return err
@@ -91,7 +98,7 @@ func (i *Injector) admit(w *resource.Write) (err error) {
 
 func checkDuration(p arm.Doc) error {
 	if duration(p) <= 0 {
-		return arm.Invalid("properties.duration", "The duration is %q; it must be positive, such as 30s.", p.Text("duration"))
+		return faultInvalid.Refuse("properties.duration", "The duration is %q; it must be positive, such as 30s.", p.Text("duration"))
 	}
 	return nil
 }
@@ -107,15 +114,16 @@ func (i *Injector) admitDelete(w *resource.Write) (err error) {
 	switch scope := arm.CleanID(p.Text("scope")); {
 	case w.Tx.Get(scope) == nil:
 	case p.Text("kind") == EvictSpot:
-		operations, err = i.Nodes.RestoreSpot(w.Tx, scope, p.Text("node"))
+		operations, err = i.Nodes.RestoreSpot(w, scope, p.Text("node"))
 	case p.Text("kind") == ZoneDown:
-		operations, err = i.Nodes.SetZone(w.Tx, scope, p.Text("zone"), false)
+		operations, err = i.Nodes.SetZone(w, scope, p.Text("zone"), false)
 	}
 	w.New.SetPrivate(operations)
 	return err
 }
 
-// matching returns the first fault of a kind that applies to a request. Faults never meet Aksle's own types, so they can always be cleared.
+// matching returns the first fault of a kind that applies to a request. Faults never meet Aksle's own types, so they
+// can always be cleared.
 func matching(view *resource.View, kind string, id arm.ID, action string) *resource.Record {
 	if strings.HasPrefix(action, "Aksle.") {
 		return nil
@@ -144,7 +152,8 @@ func strike(tx *resource.Tx, kind string, id arm.ID, action string) arm.Doc {
 }
 
 func injected(status int, p arm.Doc) *arm.Error {
-	failure := arm.Errorf(status, cmp.Or(p.Text("code"), "TooManyRequests"), "%s", cmp.Or(p.Text("message"), "This failure was injected with `aksle fault add`."))
+	failure := arm.Errorf(status, cmp.Or(p.Text("code"), "TooManyRequests"),
+		"%s", cmp.Or(p.Text("message"), "This failure was injected with `aksle fault add`."))
 	failure.RetryAfter = duration(p)
 	return failure
 }
@@ -158,18 +167,19 @@ func (i *Injector) Intercept(ctx context.Context, view *resource.View, id arm.ID
 		}
 	}
 	var p arm.Doc
-	if err := i.Repository.Update(ctx, func(tx *resource.Tx) error { p = strike(tx, kind, id, action); return nil }); err != nil || p == nil {
+	if err := i.Repository.Update(ctx,
+		func(tx *resource.Tx) error { p = strike(tx, kind, id, action); return nil }); err != nil || p == nil {
 		return err
 	}
 	return injected(status, p)
 }
 
-// Tamper slows down, or dooms, a background operation that is about to begin.
-func (i *Injector) Tamper(tx *resource.Tx, operation *resource.Operation) {
+// Inject slows down a background operation that is about to begin, or gives it a failure.
+func (i *Injector) Inject(tx *resource.Tx, operation *resource.Operation) {
 	if p := strike(tx, Slow, operation.Target, operation.Action); p != nil {
 		operation.NotBefore = operation.NotBefore.Add(duration(p))
 	}
 	if p := strike(tx, Fail, operation.Target, operation.Action); p != nil {
-		operation.Doom = injected(http.StatusOK, p)
+		operation.Injected = injected(http.StatusOK, p)
 	}
 }

@@ -1,4 +1,4 @@
-package tenancy
+package resources
 
 import (
 	"cmp"
@@ -25,12 +25,12 @@ type Activity struct {
 	Rule       string     `json:"rule,omitempty"`
 }
 
-func activityRoute(d *Directory) resource.Action {
-	return resource.Action{Method: http.MethodGet, Path: "subscriptions/*/providers/Aksle.Directory/activity", Read: d.listActivity}
+func (s *Service) activityRoute() resource.Action {
+	return resource.Action{Method: http.MethodGet, Path: "subscriptions/*/providers/Aksle.Directory/activity", Read: s.listActivity}
 }
 
 // listActivity lists, newest first, the operations below the scope parameter on what the caller may read.
-func (d *Directory) listActivity(_ context.Context, c *resource.Call) (any, error) {
+func (s *Service) listActivity(_ context.Context, c *resource.Call) (any, error) {
 	page, err := resource.NewPage(c)
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (d *Directory) listActivity(_ context.Context, c *resource.Call) (any, erro
 			continue
 		}
 		o := resource.Peek[resource.Operation](record)
-		readable := o.Caller == c.Caller.ObjectID || d.Allows(c.View, c.Caller, o.Target.Type()+"/read", o.Target)
+		readable := o.Caller == c.Caller.ObjectID || s.Allows(c.View, c.Caller, o.Target.Type()+"/read", o.Target)
 		if readable && o.Target.Within(scope) &&
 			!page.AddValue(record.ID, Activity{o.ID, o.Action, o.Target, o.Name, o.Caller, o.Status, o.Start, o.End, o.Error, o.Rule}) {
 			break

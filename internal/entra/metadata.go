@@ -1,4 +1,4 @@
-package tenancy
+package entra
 
 import (
 	"net/http"
@@ -14,7 +14,8 @@ func serveMetadata(w http.ResponseWriter, r *http.Request) {
 	cloud := arm.Doc{
 		"name": "Aksle", "resourceManager": base + "/", "microsoftGraphResourceId": base + "/",
 		"authentication": arm.Doc{"loginEndpoint": base, "audiences": []string{base + "/"}, "tenant": "common", "identityProvider": "AAD"},
-		"suffixes":       arm.Doc{"keyVaultDns": "vault.aksle.invalid", "storage": "storage.aksle.invalid", "acrLoginServer": "registry.aksle.invalid"},
+		"suffixes": arm.Doc{"keyVaultDns": "vault.aksle.invalid", "storage": "storage.aksle.invalid",
+			"acrLoginServer": "registry.aksle.invalid"},
 	}
 	var document any = cloud
 	switch version := r.URL.Query().Get("api-version"); {

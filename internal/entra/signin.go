@@ -1,4 +1,4 @@
-package tenancy
+package entra
 
 import (
 	"cmp"
@@ -28,7 +28,9 @@ func (d *Directory) SignInRoutes(handle func(pattern string, handler http.Handle
 	handle("GET /metadata/endpoints", serveMetadata)
 	handle("GET /{tenant}/.well-known/openid-configuration", d.serveDiscovery)
 	handle("GET /{tenant}/v2.0/.well-known/openid-configuration", d.serveDiscovery)
-	handle("GET /{tenant}/discovery/v2.0/keys", func(w http.ResponseWriter, _ *http.Request) { api.WriteJSON(w, http.StatusOK, d.issuer.Keys()) })
+	handle("GET /{tenant}/discovery/v2.0/keys", func(w http.ResponseWriter, _ *http.Request) {
+		api.WriteJSON(w, http.StatusOK, d.issuer.Keys())
+	})
 	handle("POST /{tenant}/oauth2/token", d.serveToken)
 	handle("POST /{tenant}/oauth2/v2.0/token", d.serveToken)
 }
@@ -37,7 +39,8 @@ func (d *Directory) SignInRoutes(handle func(pattern string, handler http.Handle
 func (d *Directory) knowsTenant(w http.ResponseWriter, r *http.Request) bool {
 	known := slices.Contains([]string{d.Tenant, "adfs", "common", "organizations"}, r.PathValue("tenant"))
 	if !known {
-		refuseToken(w, http.StatusBadRequest, "invalid_request", fmt.Errorf("AADSTS90002: there is no tenant %q here; aksle env prints this server's", r.PathValue("tenant")))
+		refuseToken(w, http.StatusBadRequest,
+			"invalid_request", fmt.Errorf("AADSTS90002: there is no tenant %q here; aksle env prints this server's", r.PathValue("tenant")))
 	}
 	return known
 }
@@ -70,12 +73,14 @@ func (d *Directory) serveToken(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if grant := r.PostForm.Get("grant_type"); grant != "client_credentials" {
-		refuseToken(w, http.StatusBadRequest, "unsupported_grant_type", fmt.Errorf("the grant type is %q; Aksle has only client_credentials", grant))
+		refuseToken(w, http.StatusBadRequest,
+			"unsupported_grant_type", fmt.Errorf("the grant type is %q; Aksle has only client_credentials", grant))
 		return
 	}
 	audience := d.audience(r)
 	if audience == "" {
-		refuseToken(w, http.StatusBadRequest, "invalid_scope", errors.New("AADSTS1002012: give a scope that ends in /.default, or a resource"))
+		refuseToken(w, http.StatusBadRequest,
+			"invalid_scope", errors.New("AADSTS1002012: give a scope that ends in /.default, or a resource"))
 		return
 	}
 	view, err := d.repository.Read(r.Context())
@@ -90,7 +95,8 @@ func (d *Directory) serveToken(w http.ResponseWriter, r *http.Request) {
 	}
 	if wait := d.failedSignIns.Wait(source); wait > 0 {
 		api.SetRetryAfter(w, wait)
-		refuseToken(w, http.StatusTooManyRequests, "temporarily_unavailable", errors.New("too many sign-ins have failed; wait, and try again"))
+		refuseToken(w, http.StatusTooManyRequests,
+			"temporarily_unavailable", errors.New("too many sign-ins have failed; wait, and try again"))
 		return
 	}
 	caller, err := d.signIn(view, r)

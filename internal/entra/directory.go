@@ -1,11 +1,9 @@
-// Package tenancy holds the tenant and its subscription: sign-in, principals, managed identities,
-// roles, resource groups and provider registrations.
-package tenancy
+// Package entra is the tenant's directory: sign-in, tokens and principals.
+package entra
 
 import (
 	"context"
 	"errors"
-	"net/http"
 	"strings"
 	"time"
 
@@ -16,42 +14,31 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm/api"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/entra/identity"
-	"github.com/aksle-dev/aksle/internal/pki"
 )
 
-const settingsID = arm.ID("/settings")
+// The types whose resources can sign in, or say how. Microsoft.ManagedIdentity declares them.
+const (
+	IdentityType  = "Microsoft.ManagedIdentity/userAssignedIdentities"
+	FederatedType = IdentityType + "/federatedIdentityCredentials"
+)
 
-// Settings are made at the first start. All replicas share them, and a backup holds them.
-type Settings struct {
-	Tenant       string `json:"tenant"`
-	Subscription string `json:"subscription"`
-	SigningKey   string `json:"signingKey"`
-	// FirstClient is the Owner's client id. Its secret is kept so that every replica can give it to its operator.
-	FirstClient string `json:"firstClient"`
-	FirstSecret string `json:"firstSecret"`
-	// LoopbackCA signs the API's certificate unless the operator has one, and ReplicaCA those of replicas.
-	LoopbackCA pki.Pair `json:"loopbackCa"`
-	ReplicaCA  pki.Pair `json:"replicaCa"`
+var tokenExpired = arm.NewRule("token-expired", 401, "ExpiredAuthenticationToken", arm.Reported, "The token has expired.")
+
+// Issuer is one of our clusters' OIDC issuers.
+type Issuer struct {
+	Keys *jose.JSONWebKeySet
+	// URLs are the one that it has, and those that it had at the server's earlier addresses.
+	URLs []string
 }
 
-func newSettings() (Settings, error) {
-	s := Settings{Tenant: uuid.NewString(), Subscription: uuid.NewString(), FirstClient: uuid.NewString(), FirstSecret: newSecret()}
-	var errs [3]error
-	_, s.SigningKey, errs[0] = pki.NewKey()
-	s.LoopbackCA, errs[1] = pki.NewLoopbackAuthority("Aksle " + s.Tenant[:8])
-	s.ReplicaCA, errs[2] = pki.NewAuthority("Aksle replicas")
-	return s, errors.Join(errs[:]...)
-}
-
-// Directory knows the principals and what they may do.
+// Directory knows the principals.
 type Directory struct {
+	// Settings are as they were at the start. Only FirstSecret can change.
 	Settings
 	// Endpoint is the server's base URL.
 	Endpoint string
-	// IssuerKeys returns the keys of one of our clusters' OIDC issuers, or nil.
-	IssuerKeys func(view *resource.View, issuer string) *jose.JSONWebKeySet
-	// Catalog is every provider, set once all are declared.
-	Catalog *resource.Catalog
+	// FindIssuer returns the issuer that has or had a URL, or nil.
+	FindIssuer func(view *resource.View, url string) *Issuer
 
 	repository    *resource.Repository
 	issuer        *identity.Issuer
@@ -82,31 +69,26 @@ func Open(ctx context.Context, repository *resource.Repository) (*Directory, err
 func (d *Directory) scope() arm.ID { return arm.ID("/subscriptions/" + d.Subscription) }
 
 func (d *Directory) addFirstClient(tx *resource.Tx) {
-	objectID := uuid.NewString()
-	client := resource.NewRecord(d.scope().Child("providers", principalType, "owner"), principalType,
-		arm.Doc{"properties": arm.Doc{"clientId": d.FirstClient, "principalId": objectID, "tenantId": d.Tenant}})
-	client.SetPrivate(newCredential(d.FirstSecret))
-	tx.Put(client)
-	tx.Put(resource.NewRecord(d.firstAssignmentID(), assignmentType, arm.Doc{"properties": arm.Doc{
-		"roleDefinitionId": string(d.definitionID(ownerRole)), "principalId": objectID,
-		"principalType": "ServicePrincipal", "scope": string(d.scope()),
-	}}))
+	first := resource.NewRecord(d.scope().Child("providers", principalType, "owner"), principalType,
+		arm.Doc{"properties": arm.Doc{"clientId": d.FirstClient, "principalId": uuid.NewString(), "tenantId": d.Tenant}})
+	first.SetPrivate(newCredential(d.FirstSecret))
+	tx.Put(first)
 }
 
-// Providers declares the tenancy's types and routes.
-func (d *Directory) Providers() []resource.Provider {
-	return []resource.Provider{
-		{Namespace: "Microsoft.Resources", Types: []*resource.Type{d.groups()}, Routes: d.subscriptionRoutes()},
-		{Namespace: "Microsoft.Authorization", Types: []*resource.Type{d.definitions(), d.assignments()}, Routes: d.roleRoutes(), Open: true},
-		{Namespace: "Microsoft.ManagedIdentity", Types: []*resource.Type{d.identities(), federatedCredentials()}},
-		{Namespace: "Aksle.Directory", Types: []*resource.Type{d.principals()}, Routes: []resource.Action{activityRoute(d)}},
-	}
+// FirstCaller is the first client, which is always an Owner.
+func (d *Directory) FirstCaller() resource.Caller {
+	return callerOf(client(d.repository.Current(), d.FirstClient))
+}
+
+// Provider declares Aksle's own types, for what ARM does not manage.
+func (d *Directory) Provider() resource.Provider {
+	return resource.Provider{Namespace: arm.Namespace(principalType), Types: []*resource.Type{d.principals()}}
 }
 
 // client returns the principal or managed identity with a client id, or nil.
 func client(view *resource.View, clientID string) *resource.Record {
 	type indexKey string
-	for _, resourceType := range []string{principalType, identityType} {
+	for _, resourceType := range []string{principalType, IdentityType} {
 		index := resource.Memo(view, indexKey(resourceType), func() map[string]*resource.Record {
 			byClientID := map[string]*resource.Record{}
 			for _, record := range view.List(resourceType, "") {
@@ -145,7 +127,7 @@ func (d *Directory) Authenticate(view *resource.View, token, audience string) (r
 func (d *Directory) Caller(view *resource.View, token string) (resource.Caller, error) {
 	caller, err := d.Authenticate(view, token, identity.Management)
 	if errors.Is(err, identity.ErrExpired) {
-		err = arm.Errorf(http.StatusUnauthorized, "ExpiredAuthenticationToken", "The token has expired. Sign in again.")
+		err = tokenExpired.Refuse("", "The token has expired. Sign in again.")
 	}
 	return caller, err
 }

@@ -1,4 +1,4 @@
-package tenancy
+package entra
 
 import (
 	"crypto/rand"
@@ -15,6 +15,11 @@ import (
 )
 
 const principalType = "Aksle.Directory/principals"
+
+var (
+	groupMalformed  = arm.NewRule("principal-group", 400, "InvalidParameter", arm.Own, "A principal's group is not a GUID.")
+	firstClientKept = arm.NewRule("first-client", 400, "OperationNotAllowed", arm.Own, "The server's first client is deleted.")
+)
 
 // credential is all that is kept of a client's secret. Secrets are long and random, so a plain hash is enough.
 type credential struct {
@@ -58,18 +63,19 @@ func (d *Directory) admitPrincipal(w *resource.Write) error {
 	groups := w.Body.Texts("properties.groups")
 	for i, group := range groups {
 		if !arm.IsGUID(group) {
-			return arm.Invalid("properties.groups", "The group %q must be a GUID, as groups are in role assignments and adminGroupObjectIDs.", group)
+			return groupMalformed.Refuse("properties.groups",
+				"The group %q must be a GUID, as groups are in role assignments and adminGroupObjectIDs.", group)
 		}
 		groups[i] = strings.ToLower(group)
 	}
 	w.New.Body = arm.Doc{}
 	w.New.Body.Set("properties.groups", append([]string{}, slices.Compact(slices.Sorted(slices.Values(groups)))...))
-	d.giveIDs(w)
+	d.GiveIDs(w)
 	return nil
 }
 
-// giveIDs sets the ids of a principal or identity, which no caller chooses.
-func (d *Directory) giveIDs(w *resource.Write) {
+// GiveIDs sets the ids of a principal or identity, which no caller chooses.
+func (d *Directory) GiveIDs(w *resource.Write) {
 	for _, path := range []string{"properties.clientId", "properties.principalId"} {
 		if w.Old == nil {
 			w.New.Body.Set(path, uuid.NewString())
@@ -82,7 +88,7 @@ func (d *Directory) giveIDs(w *resource.Write) {
 
 func (d *Directory) admitPrincipalDelete(w *resource.Write) error {
 	if w.Old.Body.Text("properties.clientId") == d.FirstClient {
-		return arm.Errorf(http.StatusBadRequest, "OperationNotAllowed", "The first client cannot be deleted, so that the server always has an Owner.")
+		return firstClientKept.Refuse("", "The first client cannot be deleted, so that the server always has an Owner.")
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package tenancy
+package authorization
 
 import (
 	"slices"
@@ -22,7 +22,7 @@ type grant struct {
 }
 
 // grantsByPrincipal resolves all assignments, once for a view.
-func (d *Directory) grantsByPrincipal(view *resource.View) map[string][]grant {
+func (r *Roles) grantsByPrincipal(view *resource.View) map[string][]grant {
 	type key struct{}
 	return resource.Memo(view, key{}, func() map[string][]grant {
 		grants, roles := map[string][]grant{}, map[string][]permission{}
@@ -30,7 +30,7 @@ func (d *Directory) grantsByPrincipal(view *resource.View) map[string][]grant {
 			p := assignment.Body.Object("properties")
 			role := p.Text("roleDefinitionId")
 			if _, seen := roles[role]; !seen {
-				roles[role], _ = permissionsOf(d.definition(view, arm.ID(role))) // checked when it was admitted
+				roles[role], _ = permissionsOf(r.definition(view, arm.ID(role))) // checked when it was admitted
 			}
 			principal := strings.ToLower(p.Text("principalId"))
 			grants[principal] = append(grants[principal], grant{assignment.ID.Parent(), roles[role]})
@@ -50,8 +50,8 @@ func permissionsOf(definition *resource.Record) ([]permission, error) {
 	return view.Permissions, err
 }
 
-func (d *Directory) grants(view *resource.View, caller resource.Caller) []grant {
-	all := d.grantsByPrincipal(view)
+func (r *Roles) grants(view *resource.View, caller resource.Caller) []grant {
+	all := r.grantsByPrincipal(view)
 	grants := slices.Clip(all[caller.ObjectID])
 	for _, group := range caller.Groups {
 		grants = append(grants, all[group]...)
@@ -61,20 +61,22 @@ func (d *Directory) grants(view *resource.View, caller resource.Caller) []grant 
 
 // Allows reports whether a role of the caller's allows a management action on a scope.
 // The empty action asks whether the caller has any role at all.
-func (d *Directory) Allows(view *resource.View, caller resource.Caller, action string, scope arm.ID) bool {
+func (r *Roles) Allows(view *resource.View, caller resource.Caller, action string, scope arm.ID) bool {
 	if action == "" {
-		return len(d.grants(view, caller)) > 0
+		return len(r.grants(view, caller)) > 0
 	}
-	return d.permits(view, caller, scope, func(p permission) bool { return covers(p.Actions, action) && !covers(p.NotActions, action) })
+	return r.permits(view, caller, scope, func(p permission) bool { return covers(p.Actions, action) && !covers(p.NotActions, action) })
 }
 
 // AllowsData is Allows for an action inside a resource, such as reading a cluster's pods.
-func (d *Directory) AllowsData(view *resource.View, caller resource.Caller, action string, scope arm.ID) bool {
-	return d.permits(view, caller, scope, func(p permission) bool { return covers(p.DataActions, action) && !covers(p.NotDataActions, action) })
+func (r *Roles) AllowsData(view *resource.View, caller resource.Caller, action string, scope arm.ID) bool {
+	return r.permits(view, caller, scope, func(p permission) bool {
+		return covers(p.DataActions, action) && !covers(p.NotDataActions, action)
+	})
 }
 
-func (d *Directory) permits(view *resource.View, caller resource.Caller, scope arm.ID, allows func(permission) bool) bool {
-	return slices.ContainsFunc(d.grants(view, caller), func(g grant) bool {
+func (r *Roles) permits(view *resource.View, caller resource.Caller, scope arm.ID, allows func(permission) bool) bool {
+	return slices.ContainsFunc(r.grants(view, caller), func(g grant) bool {
 		return scope.Within(g.scope) && slices.ContainsFunc(g.permissions, allows)
 	})
 }

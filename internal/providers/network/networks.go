@@ -1,0 +1,137 @@
+// Package network is the part of Microsoft.Network that is checked and used: virtual networks and their subnets.
+package network
+
+import (
+	"net/netip"
+
+	"github.com/google/uuid"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+)
+
+const (
+	networkType    = "Microsoft.Network/virtualNetworks"
+	subnetType     = networkType + "/subnets"
+	networkVersion = "2025-01-01"
+	maxSubnets     = 3000
+	maxPrefixes    = 1000
+)
+
+var (
+	prefixFormat = arm.NewRule("address-prefix-format", 400, "InvalidAddressPrefixFormat", arm.Inferred,
+		"A network or subnet has no address prefix, or one that does not parse.")
+	prefixAligned = arm.NewRule("address-prefix-aligned", 400, "InvalidCIDRNotation", arm.Inferred,
+		"An address prefix has bits set beyond its length.")
+	spaceOverlap = arm.NewRule("address-space-overlap", 400, "VnetAddressSpacesOverlap", arm.Inferred,
+		"A network's address spaces overlap.")
+	subnetOutside = arm.NewRule("subnet-outside", 400, "NetcfgSubnetRangeOutsideVnet", arm.Inferred,
+		"A subnet lies outside its network's address space.")
+	subnetOverlap = arm.NewRule("subnet-overlap", 400, "NetcfgSubnetRangesOverlap", arm.Inferred, "Two subnets overlap.")
+	subnetTiny    = arm.NewRule("subnet-tiny", 400, "NetcfgInvalidSubnet", arm.Inferred, "An IPv4 subnet is smaller than /29.")
+	subnetInUse   = arm.NewRule("subnet-in-use", 400, "InUseSubnetCannotBeDeleted", arm.Inferred,
+		"A subnet that a cluster uses is deleted, alone or with its network or group.")
+	subnetMoved = arm.NewRule("subnet-in-use-change", 400, "InUsePrefixCannotBeDeleted", arm.Inferred,
+		"A subnet that a cluster uses loses addresses.")
+)
+
+var subnetLimit = arm.NewRule("subnet-limit", 400, "InvalidParameter", arm.Inferred, "A network has more than 3,000 subnets.")
+
+var inlineSubnets = resource.Inline{Type: subnetType}
+
+// Provider declares the types.
+func Provider() resource.Provider {
+	versions := []string{networkVersion}
+	return resource.Provider{Namespace: arm.Namespace(networkType), Open: true, Types: []*resource.Type{{
+		Name: networkType, Versions: versions, Tracked: true, Pace: resource.Polled, Patch: resource.PatchTags, ETagAt: "etag",
+		Join: inlineSubnets.Join, Admit: admitNetwork,
+	}, {
+		Name: subnetType, Versions: versions, Pace: resource.Polled, ETagAt: "etag", InUse: subnetInUse, Admit: admitSubnet,
+	}}}
+}
+
+func admitSubnet(w *resource.Write) error {
+	if w.Outer != nil && w.Outer.ID.Is(w.ID.Parent()) {
+		return nil // the network checks its subnets together, once all have changed
+	}
+	if err := checkSubnets(w.Tx.View, w.Tx.Get(w.ID.Parent())); err != nil {
+		return err
+	}
+	return checkStillHoldsUsers(w.Tx.View, w.Old)
+}
+
+func admitNetwork(w *resource.Write) error {
+	spaces, err := addressSpaces(w.New)
+	if err != nil {
+		return err
+	}
+	if a, b, found := firstOverlap(spaces); found {
+		return spaceOverlap.Refuse("properties.addressSpace", "The address spaces %s and %s overlap.", a, b)
+	}
+	w.Keep("properties.resourceGuid", uuid.NewString())
+	before := w.Tx.List(subnetType, w.ID)
+	if err := inlineSubnets.Split(w); err != nil {
+		return err
+	}
+	if err := checkSubnets(w.Tx.View, w.New); err != nil {
+		return err
+	}
+	for _, old := range before {
+		if err := checkStillHoldsUsers(w.Tx.View, old); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkSubnets(view *resource.View, network *resource.Record) error {
+	spaces, err := addressSpaces(network)
+	if err != nil {
+		return err
+	}
+	records := view.List(subnetType, network.ID)
+	if len(records) > maxSubnets {
+		return subnetLimit.Refuse("properties.subnets", "A network may have %d subnets.", maxSubnets)
+	}
+	var all []netip.Prefix
+	for _, subnet := range records {
+		ranges, err := subnetRanges(subnet)
+		if err != nil {
+			return err
+		}
+		for _, prefix := range ranges {
+			if !heldBy(spaces, prefix) {
+				return subnetOutside.Refuse("properties.addressPrefix",
+					"The range %s of subnet %q lies outside the network's address space %v.", prefix, subnet.ID.Name(), spaces)
+			}
+			if prefix.Addr().Is4() && prefix.Bits() > 29 {
+				return subnetTiny.Refuse("properties.addressPrefix",
+					"The range %s of subnet %q is too small; the smallest is /29.", prefix, subnet.ID.Name())
+			}
+		}
+		all = append(all, ranges...)
+	}
+	if a, b, found := firstOverlap(all); found {
+		return subnetOverlap.Refuse("properties.addressPrefix",
+			"The subnet ranges %s and %s in network %q overlap.", a, b, network.ID.Name())
+	}
+	return nil
+}
+
+// checkStillHoldsUsers refuses to take addresses away from a subnet, as it was, that something uses.
+func checkStillHoldsUsers(view *resource.View, old *resource.Record) error {
+	if old == nil || view.Get(old.ID) == nil {
+		return nil
+	}
+	before, _ := subnetRanges(old) // both have been checked
+	after, _ := subnetRanges(view.Get(old.ID))
+	for _, prefix := range before {
+		if heldBy(after, prefix) {
+			continue
+		}
+		for _, user := range view.UsesWithin(old.ID) {
+			return subnetMoved.Refuse("properties.addressPrefix", "The range %s of subnet %q is in use by %s.", prefix, old.ID.Name(), user.ID)
+		}
+	}
+	return nil
+}
