@@ -20,7 +20,8 @@ func activityCommand() *cobra.Command {
 		RunE: withClient(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 			query := url.Values{"scope": {string(scopeOf(cmd, c))}, "$top": {strconv.Itoa(limit)}}
 			entries := []arm.Doc{}
-			for next := c.URL(c.Scope().Child("providers/Aksle.Directory/activity"), ownVersion) + "&" + query.Encode(); next != "" && len(entries) < limit; {
+			for next := c.URL(c.Scope().Child("providers/Aksle.Directory/activity"), ownVersion) +
+				"&" + query.Encode(); next != "" && len(entries) < limit; {
 				page, err := c.Do(cmd.Context(), http.MethodGet, next, nil)
 				if err != nil {
 					return err
@@ -33,7 +34,8 @@ func activityCommand() *cobra.Command {
 				started, _ := time.Parse(time.RFC3339, e.Text("startTime")) // the server wrote it
 				_, action, _ := strings.Cut(e.Text("action"), "/")
 				rows = append(rows, []string{
-					started.Local().Format(time.DateTime), e.Text("caller"), action, shortID(arm.ID(e.Text("resourceId"))), strings.TrimSpace(e.Text("status") + " " + e.Text("error.code")),
+					started.Local().Format(time.DateTime), e.Text("caller"), action, shortID(arm.ID(e.Text("resourceId"))),
+					strings.TrimSpace(e.Text("status") + " " + e.Text("error.code")),
 				})
 			}
 			return show(cmd, entries, rows...)

@@ -23,7 +23,8 @@ type clusterAccess struct {
 }
 
 func (a *clusterAccess) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&a.kubeconfig, "kubeconfig", "", "the cluster's kubeconfig (default: kubectl's or, in a pod, its service account)")
+	cmd.Flags().StringVar(&a.kubeconfig, "kubeconfig", "",
+		"the cluster's kubeconfig (default: kubectl's or, in a pod, its service account)")
 	cmd.Flags().StringVar(&a.context, "context", "", "the kubeconfig's context (default: its current one)")
 	cmd.Flags().BoolVar(&a.gitOps, "gitops", true, "let the server apply extensions and Flux configurations with the agent's rights")
 }

@@ -23,25 +23,39 @@ func backupCommand() *cobra.Command {
 	}
 }
 
-// backUp replaces the file only with a backup that has arrived whole.
+// backUp replaces a file only with a backup that has arrived whole. A link stays a link, and a pipe or device is written to.
 func backUp(cmd *cobra.Command, c *client.Client, path string) error {
 	body, err := c.Download(cmd.Context(), c.Endpoint+server.BackupPath)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		stream, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(copyBackup(stream, body), stream.Close())
+	}
+	if path, err = followLinks(path); err != nil {
+		return err
+	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".aksle-backup-") // only its owner can read it
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
-	if _, err = store.VerifyBackup(io.TeeReader(body, file), nil); err != nil {
-		err = fmt.Errorf("the backup did not arrive whole: %w", err)
-	}
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(copyBackup(file, body), file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)
+}
+
+func copyBackup(to io.Writer, from io.Reader) error {
+	if _, err := store.VerifyBackup(io.TeeReader(from, to), nil); err != nil {
+		return fmt.Errorf("the backup did not arrive whole: %w", err)
+	}
+	return nil
 }
 
 func restoreCommand() *cobra.Command {

@@ -63,8 +63,14 @@ func clusterCommand() *cobra.Command {
 	create.Flags().StringVar(&options.size, "vm-size", options.size, "the nodes' size")
 	create.Flags().IntVar(&options.nodes, "nodes", options.nodes, "the number of nodes")
 	cmd.AddCommand(create, credentialsCommand(),
-		&cobra.Command{Use: "list", Short: "List the clusters of all groups, or of the one that is named", Args: cobra.NoArgs, RunE: withClient(listClusters)},
-		&cobra.Command{Use: "show NAME", Short: "Show a cluster and its pools", Args: oneName, ValidArgsFunction: completeCluster, RunE: withCluster(showCluster)},
+		&cobra.Command{
+			Use: "list", Short: "List the clusters of all groups, or of the one that is named", Args: cobra.NoArgs,
+			RunE: withClient(listClusters),
+		},
+		&cobra.Command{
+			Use: "show NAME", Short: "Show a cluster and its pools", Args: oneName, ValidArgsFunction: completeCluster,
+			RunE: withCluster(showCluster),
+		},
 		&cobra.Command{
 			Use: "delete NAME", Short: "Delete a cluster", Args: oneName, ValidArgsFunction: completeCluster,
 			RunE: withCluster(func(cmd *cobra.Command, c *client.Client, id arm.ID) error {
@@ -116,7 +122,8 @@ func clusterRows(clusters ...arm.Doc) [][]string {
 			nodes += pool.Int("count")
 		}
 		rows = append(rows, []string{
-			cluster.Text("name"), arm.ID(cluster.Text("id")).Group(), cluster.Text("location"), p.Text("currentKubernetesVersion"), strconv.Itoa(nodes), stateOf(p),
+			cluster.Text("name"), arm.ID(cluster.Text("id")).Group(), cluster.Text("location"),
+			p.Text("currentKubernetesVersion"), strconv.Itoa(nodes), stateOf(p),
 		})
 	}
 	return rows
@@ -156,7 +163,9 @@ func showCluster(cmd *cobra.Command, c *client.Client, id arm.ID) error {
 	}
 	rows := append(clusterRows(response.Body), nil, []string{"POOL", "MODE", "SIZE", "VERSION", "NODES", "STATE"})
 	for _, p := range response.Body.Objects("properties.agentPoolProfiles") {
-		rows = append(rows, []string{p.Text("name"), p.Text("mode"), p.Text("vmSize"), p.Text("currentOrchestratorVersion"), strconv.Itoa(p.Int("count")), stateOf(p)})
+		rows = append(rows, []string{
+			p.Text("name"), p.Text("mode"), p.Text("vmSize"), p.Text("currentOrchestratorVersion"), strconv.Itoa(p.Int("count")), stateOf(p),
+		})
 	}
 	return show(cmd, response.Body, rows...)
 }

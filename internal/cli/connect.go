@@ -41,7 +41,8 @@ func connectCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVarP(&o.name, "name", "n", "", "the connected cluster's name")
 	flags.StringVarP(&o.location, "location", "l", defaultCluster.location, "the region of a new resource")
-	flags.StringVar(&o.keyFile, "key", "", "the agent's private key, which is made if need be (default: a file in the data folder's agents/)")
+	flags.StringVar(&o.keyFile, "key", "",
+		"the agent's private key, which is made if need be (default: a file in the data folder's agents/)")
 	flags.BoolVar(&o.replaceKey, "replace-key", false, "take over a resource that has another key, which cuts off its agent")
 	flags.StringVar(&o.endpoint, "endpoint", "", "the server's URL as the agent reaches it (default: as this command does)")
 	flags.BoolVar(&o.printManifests, "print-manifests", false, "print what runs the agent inside the cluster, instead of running it here")

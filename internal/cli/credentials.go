@@ -73,8 +73,8 @@ func mergeKubeconfig(path string, kubeconfig []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+	if path, err = followLinks(path); err != nil {
+		return "", err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return "", err
@@ -139,7 +139,9 @@ func addContext(config, fresh *clientcmdapi.Config) string {
 	config.Clusters[name], config.AuthInfos[name] = fresh.Clusters[context.Cluster], fresh.AuthInfos[context.AuthInfo]
 	if config.Contexts[name] == nil {
 		config.Contexts[name] = &clientcmdapi.Context{
-			Cluster: name, AuthInfo: name, Extensions: map[string]runtime.Object{sourceExtension: &runtime.Unknown{Raw: source, ContentType: runtime.ContentTypeJSON}},
+			Cluster: name, AuthInfo: name, Extensions: map[string]runtime.Object{
+				sourceExtension: &runtime.Unknown{Raw: source, ContentType: runtime.ContentTypeJSON},
+			},
 		}
 	}
 	config.CurrentContext = name

@@ -43,7 +43,8 @@ func runDemo(cmd *cobra.Command, connection client.Connection, dataDir string) e
 	if err := showNodes(cmd, kubeconfig); err != nil {
 		return err
 	}
-	printf(cmd, "\nThe cluster is running. Try:\n  kubectl --kubeconfig %s get nodes\n\nCtrl-C stops the server; the cluster comes back with it.\n", quoteIfNeeded(path))
+	printf(cmd, "\nThe cluster is running. Try:\n  kubectl --kubeconfig %s get nodes\n\nCtrl-C stops the server; the "+
+		"cluster comes back with it.\n", quoteIfNeeded(path))
 	return nil
 }
 

@@ -22,7 +22,8 @@ func faultCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "fault", Short: "Inject failures, which Azure cannot (for Owners)"}
 	addOutputFlag(cmd)
 	add := &cobra.Command{
-		Use: "add throttle|fail|slow|evict-spot|zone-down", Short: "Add a fault", Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		Use: "add throttle|fail|slow|evict-spot|zone-down", Short: "Add a fault",
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		ValidArgs: []string{faults.Throttle, faults.Fail, faults.Slow, faults.EvictSpot, faults.ZoneDown},
 		Example: `  aksle fault add throttle --count 3 --duration 2s
   aksle fault add fail --code QuotaExceeded --action agentPools/write
@@ -42,7 +43,10 @@ func faultCommand() *cobra.Command {
 	flags.String("zone", "", "zone-down: the zone's number")
 	cmd.AddCommand(add,
 		&cobra.Command{Use: "list", Short: "List the faults", Args: cobra.NoArgs, RunE: withClient(listFaults)},
-		&cobra.Command{Use: "clear [NAME]", Short: "Clear one fault, or all; nodes that are down come back", Args: cobra.MaximumNArgs(1), RunE: withClient(clearFaults)})
+		&cobra.Command{
+			Use: "clear [NAME]", Short: "Clear one fault, or all; nodes that are down come back", Args: cobra.MaximumNArgs(1),
+			RunE: withClient(clearFaults),
+		})
 	return cmd
 }
 
@@ -76,7 +80,8 @@ func addFault(cmd *cobra.Command, c *client.Client, args []string) error {
 	if cmd.Flag("count").Changed {
 		p["count"], _ = cmd.Flags().GetInt("count") // it was declared as one
 	}
-	created, err := createNew(cmd, c, faultsID(c).Child(args[0]+"-"+strings.ToLower(rand.Text()[:6])), ownVersion, arm.Doc{"properties": p})
+	created, err := createNew(cmd, c, faultsID(c).Child(args[0]+"-"+strings.ToLower(rand.Text()[:6])), ownVersion,
+		arm.Doc{"properties": p})
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,8 @@ func logsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "logs CLUSTER", Short: "Print the logs of a cluster's components", Args: oneName, ValidArgsFunction: completeCluster,
 		RunE: withCluster(func(cmd *cobra.Command, c *client.Client, id arm.ID) error {
-			response, err := c.Do(cmd.Context(), http.MethodGet, fmt.Sprintf("%s&lines=%d", c.URL(id.Child("componentLogs"), clusterVersion), lines), nil)
+			response, err := c.Do(cmd.Context(), http.MethodGet,
+				fmt.Sprintf("%s&lines=%d", c.URL(id.Child("componentLogs"), clusterVersion), lines), nil)
 			if err != nil {
 				return err
 			}

@@ -28,7 +28,8 @@ func principalCommand() *cobra.Command {
 			return createPrincipal(cmd, c, args[0], groups)
 		}),
 	}
-	create.Flags().StringSliceVar(&groups, "group", nil, "the object id, a GUID of your choice, of a group that it belongs to; may be repeated")
+	create.Flags().StringSliceVar(&groups, "group", nil,
+		"the object id, a GUID of your choice, of a group that it belongs to; may be repeated")
 	cmd.AddCommand(create,
 		&cobra.Command{Use: "list", Short: "List the clients", Args: cobra.NoArgs, RunE: withClient(listPrincipals)},
 		&cobra.Command{
@@ -93,7 +94,8 @@ func createPrincipal(cmd *cobra.Command, c *client.Client, name string, groups [
 	}
 	p := describePrincipal(created.Body)
 	p["clientSecret"] = reset.Body.Text("secret")
-	return show(cmd, p, []string{"Name", name}, []string{"Client id", p.Text("clientId")}, []string{"Client secret", p.Text("clientSecret")},
+	return show(cmd, p, []string{"Name", name}, []string{"Client id", p.Text("clientId")},
+		[]string{"Client secret", p.Text("clientSecret")},
 		[]string{"Object id", p.Text("objectId")}, []string{"Tenant id", p.Text("tenantId")})
 }
 
@@ -105,7 +107,9 @@ func listPrincipals(cmd *cobra.Command, c *client.Client, _ []string) error {
 	rows := [][]string{{"NAME", "CLIENT ID", "OBJECT ID", "GROUPS"}}
 	for i := range principals {
 		p := describePrincipal(principals[i])
-		principals[i], rows = p, append(rows, []string{p.Text("name"), p.Text("clientId"), p.Text("objectId"), strings.Join(p.Texts("groups"), ",")})
+		principals[i], rows = p, append(rows, []string{
+			p.Text("name"), p.Text("clientId"), p.Text("objectId"), strings.Join(p.Texts("groups"), ","),
+		})
 	}
 	return show(cmd, principals, rows...)
 }

@@ -61,20 +61,26 @@ func (k nodeKind) Set(text string) error {
 
 // addServerFlags adds the flags that shape a server, wherever it listens.
 func addServerFlags(flags *pflag.FlagSet, config *server.Config) {
-	flags.DurationVar(&config.MinOperationTime, "min-operation-time", 0, "make operations last at least this long, to meet their in-progress states")
+	flags.DurationVar(&config.MinOperationTime, "min-operation-time", 0,
+		"make operations last at least this long, to meet their in-progress states")
 	flags.IntVar(&config.Spares, "spares", 1, "control planes to keep started for the next creates")
 	flags.Var(size{&config.Memory}, "memory", "the memory budget of the server and its clusters (default half of the machine's)")
 	flags.StringVar(&config.Extensions, "extensions", "", "a file that names the Helm chart of each cluster extension type")
 	flags.Var(nodeKind{&config.Nodes.Real}, "nodes", "the nodes of new clusters; real ones run containers, and need Linux and root")
-	flags.StringArrayVar(&config.Nodes.Kubelets, "kubelet", nil, "the `path` of a stock kubelet, whose version real nodes can then have; may be repeated")
-	flags.BoolVar(&config.Nodes.TrustClusterUsers, "trust-cluster-users", false, "allow real nodes beyond loopback, though a privileged pod is root on this machine")
+	flags.StringArrayVar(&config.Nodes.Kubelets, "kubelet", nil,
+		"the `path` of a stock kubelet, whose version real nodes can then have; may be repeated")
+	flags.BoolVar(&config.Nodes.TrustClusterUsers, "trust-cluster-users", false,
+		"allow real nodes beyond loopback, though a privileged pod is root on this machine")
 }
 
 func addStoreFlags(flags *pflag.FlagSet, config *server.Config) {
-	flags.StringSliceVar(&config.Etcd.Endpoints, "etcd-endpoints", nil, "the URLs of an external etcd cluster, which several replicas can share")
+	flags.StringSliceVar(&config.Etcd.Endpoints, "etcd-endpoints", nil,
+		"the URLs of an external etcd cluster, which several replicas can share")
 	flags.StringVar(&config.Etcd.CA, "etcd-ca", "", "the CA of etcd's certificates, whose clients etcd trusts")
-	flags.StringVar(&config.Etcd.CAKey, "etcd-ca-key", "", "its key, with which the server signs its own client certificate and each cluster's")
-	flags.StringVar(&config.KeyFile, "key-file", "", "the key that encrypts the state; needed with external etcd (default: one in the data folder)")
+	flags.StringVar(&config.Etcd.CAKey, "etcd-ca-key", "",
+		"its key, with which the server signs its own client certificate and each cluster's")
+	flags.StringVar(&config.KeyFile, "key-file", "",
+		"the key that encrypts the state; needed with external etcd (default: one in the data folder)")
 }
 
 func serveCommand() *cobra.Command {
@@ -103,11 +109,13 @@ func serveCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:7443", "the API's address; clusters listen on the same host")
-	flags.StringVar(&config.PrivateListen, "private-listen", "127.0.0.1", "the address on which private clusters listen; with a port, the API is served there too")
+	flags.StringVar(&config.PrivateListen, "private-listen", "127.0.0.1",
+		"the address on which private clusters listen; with a port, the API is served there too")
 	flags.StringVar(&config.PublicURL, "public-url", "", "the URL under which clients reach the server, or all its replicas")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "your own certificate and its chain, needed beyond loopback")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "its key")
-	flags.StringVar(&config.PeerListen, "peer-listen", "", "the address at which other replicas reach this one (default: that of --listen, with any free port)")
+	flags.StringVar(&config.PeerListen, "peer-listen", "",
+		"the address at which other replicas reach this one (default: that of --listen, with any free port)")
 	flags.IntVar(&config.RateLimit, "rate-limit", 0, "requests a second for each principal (default 200 beyond loopback, else no limit)")
 	flags.Var(size{&config.ClusterQuota}, "cluster-quota", "how much one cluster may hold in the store (default 256MiB)")
 	addStoreFlags(flags, &config)

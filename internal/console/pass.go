@@ -38,7 +38,9 @@ func (k passKind) id(secret string) arm.ID {
 
 // issue returns the secret of a new pass, and removes some that have expired.
 func (k passKind) issue(tx *resource.Tx, caller resource.Caller, now time.Time) string {
-	expired := slices.DeleteFunc(tx.List(k.recordType, ""), func(r *resource.Record) bool { return now.Before(resource.Peek[pass](r).Expiry) })
+	expired := slices.DeleteFunc(tx.List(k.recordType, ""), func(r *resource.Record) bool {
+		return now.Before(resource.Peek[pass](r).Expiry)
+	})
 	for _, record := range expired[:min(len(expired), pruneBatch)] {
 		tx.Delete(record.ID)
 	}

@@ -3,11 +3,11 @@ package console
 import (
 	"encoding/json"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/bearer"
 	"github.com/aksle-dev/aksle/internal/entra/identity"
 )
 
@@ -24,11 +24,12 @@ type answer func(r *http.Request, secret string) (arm.Doc, error)
 
 func (step answer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
-	reply, err := step(r, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	reply, err := step(r, bearer.Token(r.Header))
 	if err != nil {
 		failure := arm.AsError(err)
 		if failure == nil {
-			failure = arm.Errorf(http.StatusServiceUnavailable, "ServiceUnavailable", "The server could not finish the sign-in; try again: %v.", err)
+			failure = arm.Errorf(http.StatusServiceUnavailable, "ServiceUnavailable",
+				"The server could not finish the sign-in; try again: %v.", err)
 		}
 		w.WriteHeader(failure.Status)
 		reply = arm.Doc{"error": failure}
@@ -36,8 +37,11 @@ func (step answer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(reply) // fails only when the client has gone
 }
 
+var signInFailed = arm.NewRule("console-sign-in", 401, "AuthenticationFailed", arm.Own,
+	"A link or session of the console has been used up, or has ended.")
+
 func refuse(format string, args ...any) error {
-	return arm.Errorf(http.StatusUnauthorized, "AuthenticationFailed", format, args...)
+	return signInFailed.Refuse("", format, args...)
 }
 
 func (s *Service) issueLink(r *http.Request, token string) (arm.Doc, error) {

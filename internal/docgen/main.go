@@ -14,13 +14,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
-	"github.com/aksle-dev/aksle/internal/neighbours"
-	"github.com/aksle-dev/aksle/internal/nodes/simulated"
-	"github.com/aksle-dev/aksle/internal/providers/aks"
-	"github.com/aksle-dev/aksle/internal/providers/arc"
-	"github.com/aksle-dev/aksle/internal/providers/faults"
-	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration"
-	"github.com/aksle-dev/aksle/internal/tenancy"
+	"github.com/aksle-dev/aksle/internal/providers"
 )
 
 // A page is written by hand down to this line, and generated below it.
@@ -67,7 +61,6 @@ func code(text string) string { return "`" + text + "`" }
 
 func rules(page *strings.Builder) {
 	all := arm.Rules()
-	slices.SortFunc(all, func(a, b *arm.Rule) int { return cmp.Compare(a.ID, b.ID) })
 	fmt.Fprintf(page, "\n## The %d rules\n", len(all))
 	table(page, "Rule", "Situation", "Status", "Code", "Confidence")
 	for _, rule := range all {
@@ -83,10 +76,7 @@ func rules(page *strings.Builder) {
 }
 
 func compatibility(page *strings.Builder) {
-	providers := []resource.Provider{
-		aks.New(aks.Config{Nodes: &simulated.Provider{}}).Provider(), arc.New(arc.Config{}).Provider(), (&kubeconfiguration.Service{}).Provider(),
-	}
-	for _, provider := range slices.Concat(providers, (&tenancy.Directory{}).Providers(), neighbours.Providers(), []resource.Provider{(&faults.Injector{}).Provider()}) {
+	for _, provider := range providers.All(providers.Idle(nil, nil)).Providers {
 		for _, t := range provider.Types {
 			if strings.Contains(t.Name, "/") {
 				fmt.Fprintf(page, "\n## %s\n", t.Name)
@@ -112,7 +102,8 @@ func operations(page *strings.Builder, t *resource.Type) {
 		effect = "Only stored."
 	}
 	row(page, verbs, effect)
-	row(page, "`PATCH`", map[resource.Patch]string{resource.NoPatch: "Refused.", resource.PatchTags: "Replaces the tags.", resource.PatchAll: effect}[t.Patch])
+	row(page, "`PATCH`", map[resource.Patch]string{resource.NoPatch: "Refused.", resource.PatchTags: "Replaces the tags.",
+		resource.PatchAll: effect}[t.Patch])
 	for _, action := range t.Actions {
 		row(page, code(action.Method+" "+action.Path), "Acted on. "+action.Summary)
 	}

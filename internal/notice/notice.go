@@ -17,6 +17,8 @@ const (
 	OnlyStored Kind = "OnlyStored"
 	// Assumed is something that Aksle could not see, and took to be in order.
 	Assumed Kind = "Assumed"
+	// Moved is an address that Aksle had to change, as Azure never would.
+	Moved Kind = "Moved"
 )
 
 // Notice is one thing that was not checked. Two with the same kind and subject are counted as one.

@@ -11,7 +11,10 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"net/netip"
 	"net/url"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/aksle-dev/aksle/internal/arm"
@@ -42,7 +45,10 @@ func New(repository *resource.Repository, authority pki.Pair) *Network {
 	config := (&pki.Renewing{Authority: authority, Subject: pki.Subject{Name: repository.Self(), Hosts: []string{name}}}).TLSConfig()
 	config.ServerName, config.ClientAuth = name, tls.RequireAndVerifyClientCert
 	// With its own TLS settings a transport speaks HTTP/1.1, which exec and port-forward need.
-	transport := &http.Transport{TLSClientConfig: config, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext, TLSHandshakeTimeout: dialTimeout, IdleConnTimeout: time.Minute}
+	transport := &http.Transport{
+		TLSClientConfig: config, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSHandshakeTimeout: dialTimeout, IdleConnTimeout: time.Minute,
+	}
 	return &Network{repository: repository, TLS: config, transport: transport}
 }
 
@@ -90,7 +96,10 @@ func (n *Network) Dial(ctx context.Context, cluster arm.ID) (net.Conn, error) {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Host: name}, Host: name, Header: http.Header{clusterHeader: {url.PathEscape(string(cluster))}}}
+	request := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Host: name}, Host: name,
+		Header: http.Header{clusterHeader: {url.PathEscape(string(cluster))}},
+	}
 	var response *http.Response
 	if err = request.Write(conn); err == nil {
 		// Nothing follows the answer until the caller speaks, so the buffer takes no more than that.
@@ -126,3 +135,26 @@ func Handler(open func(context.Context, arm.ID) (net.Conn, error), next http.Han
 		}
 	})
 }
+
+// HasLocalPeer reports whether another live replica runs on this machine, or in its network namespace.
+func (n *Network) HasLocalPeer() bool {
+	for record := range n.repository.Current().ListAfter(resource.MemberType, "", "") {
+		member := resource.Peek[resource.Member](record)
+		address, err := netip.ParseAddrPort(member.Peer)
+		if err == nil && member.ID != n.repository.Self() &&
+			(address.Addr().IsLoopback() || slices.Contains(ownAddresses(), address.Addr())) {
+			return true
+		}
+	}
+	return false
+}
+
+var ownAddresses = sync.OnceValue(func() (own []netip.Addr) {
+	all, _ := net.InterfaceAddrs() // without them, only loopback is known to be this machine
+	for _, address := range all {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
+			own = append(own, prefix.Addr())
+		}
+	}
+	return own
+})

@@ -5,12 +5,11 @@ import (
 )
 
 // wireArc comes after wireClusters, whose kubeconfigs sign in the same way.
-func (s *server) wireArc() error {
+func (s *server) wireArc() {
 	s.connected = arc.New(arc.Config{
 		Repository: s.repository, Directory: s.directory, Tenant: s.directory.Tenant,
 		CA: s.ca(), Forward: s.peers.Forward, TokenCommand: s.clusters.TokenCommand,
 	})
 	s.router.mounts[arc.Mount] = s.connected.Handler()
-	s.providers, s.tasks = append(s.providers, s.connected.Provider()), append(s.tasks, s.connected.Run)
-	return nil
+	s.tasks = append(s.tasks, s.connected.Run)
 }

@@ -52,7 +52,7 @@ func Restore(ctx context.Context, config Config, path string) (err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	dir, err := openDataDir(config.DataDir)
+	dir, err := openDataDir(config)
 	if err != nil {
 		return err
 	}

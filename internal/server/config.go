@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/prometheus/procfs"
 )
 
@@ -68,11 +68,9 @@ func defaultMemory() int64 {
 			total = int64(*info.MemTotalBytes)
 		}
 	}
-	for _, path := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		text, _ := os.ReadFile(path) // absent, or "max", without a limit
-		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-			total = min(total, limit)
-		}
+	// That of the server's own cgroup or any above it: a container's limit, or systemd's MemoryMax.
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = int64(min(uint64(total), limit))
 	}
 	return total / 2
 }

@@ -4,14 +4,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
 
 	"github.com/aksle-dev/aksle/internal/client"
 	"github.com/aksle-dev/aksle/internal/pki"
+	"github.com/aksle-dev/aksle/internal/plaintext"
 	"github.com/aksle-dev/aksle/internal/store"
 )
 
@@ -32,18 +36,16 @@ type dataDir struct {
 	lock *flock.Flock
 }
 
-func openDataDir(path string) (*dataDir, error) {
-	path, err := filepath.Abs(path)
+func openDataDir(config Config) (*dataDir, error) {
+	path, err := filepath.Abs(config.DataDir)
 	if err != nil {
 		return nil, err
 	}
 	d := &dataDir{path: path, lock: flock.New(filepath.Join(path, lockFile))}
-	if format, err := os.ReadFile(d.file(formatFile)); err == nil {
-		if err := store.CheckFormat(strings.TrimSpace(string(format))); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
+	if err := d.checkOurs(config); err != nil {
+		return nil, err
 	}
-	if err := os.MkdirAll(d.file(ClustersFolder), 0o700); err != nil {
+	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("make the data folder: %w", err)
 	}
 	if locked, err := d.lock.TryLock(); err != nil {
@@ -51,11 +53,52 @@ func openDataDir(path string) (*dataDir, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("another server is already running on the data folder %s: stop it, or use --data-dir", path)
 	}
-	if _, err := d.text(formatFile, store.Format); err != nil {
+	if _, err = d.text(formatFile, store.Format); err == nil {
+		err = os.MkdirAll(d.file(ClustersFolder), 0o700)
+	}
+	if err != nil {
 		d.close()
 		return nil, err
 	}
 	return d, nil
+}
+
+// Before its first start, a folder may hold what other commands of Aksle's, and systems, leave there.
+var harmless = []string{lockFile, client.AzureFolder, "agents", "lost+found", ".DS_Store"}
+
+var formatMark = regexp.MustCompile(`^\d{1,6}$`)
+
+// checkOurs refuses a folder that holds others' files and no format mark, before anything is written to it.
+func (d *dataDir) checkOurs(config Config) error {
+	if mark, err := plaintext.Read(d.file(formatFile)); err == nil && formatMark.MatchString(mark) {
+		if err := store.CheckFormat(mark); err != nil {
+			return fmt.Errorf("%s: %w", d.path, err)
+		}
+		return nil
+	}
+	entries, err := os.ReadDir(d.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("read the data folder: %w", err)
+	}
+	for _, entry := range entries {
+		if !slices.Contains(harmless, entry.Name()) && !d.holdsInput(config, entry.Name()) {
+			return fmt.Errorf("%s is not a data folder of Aksle's: it holds %q, and no format mark. "+
+				"Nothing was changed; name a new or empty folder with --data-dir", d.path, entry.Name())
+		}
+	}
+	return nil
+}
+
+// holdsInput reports whether a name in the folder is a file that a flag names, and that the server will not write.
+func (d *dataDir) holdsInput(config Config, name string) bool {
+	if slices.Contains([]string{formatFile, serverIDFile, client.CAFile, client.BundleFile, client.ConnectionFile}, name) {
+		return false
+	}
+	inputs := []string{config.KeyFile, config.TLSCert, config.TLSKey, config.Etcd.CA, config.Etcd.CAKey, config.Extensions}
+	return slices.ContainsFunc(inputs, func(input string) bool {
+		absolute, err := filepath.Abs(input)
+		return input != "" && err == nil && absolute == d.file(name)
+	})
 }
 
 func (d *dataDir) close()                  { _ = d.lock.Close() }
@@ -83,11 +126,16 @@ func (d *dataDir) publish(connection client.Connection, ca string) error {
 			break
 		}
 	}
-	content, err := json.MarshalIndent(connection, "", "  ")
+	var err error
 	if _ = os.Remove(d.file(client.CAFile)); ca != "" {
-		err = errors.Join(err, pki.WriteFile(d.file(client.CAFile), []byte(ca)))
+		err = pki.WriteFile(d.file(client.CAFile), []byte(ca))
 	}
 	return errors.Join(err,
 		pki.WriteFile(d.file(client.BundleFile), append(append(roots, '\n'), ca...)),
-		pki.WriteFile(d.file(client.ConnectionFile), content))
+		d.publishConnection(connection))
+}
+
+func (d *dataDir) publishConnection(connection client.Connection) error {
+	content, _ := json.MarshalIndent(connection, "", "  ") // strings always encode
+	return pki.WriteFile(d.file(client.ConnectionFile), content)
 }

@@ -6,7 +6,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/neighbours"
 	"github.com/aksle-dev/aksle/internal/providers/arc"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/extension"
@@ -22,16 +21,13 @@ func (s *server) wireGitOps() error {
 	gitOps := &kubeconfiguration.Service{
 		Repository: s.repository, Reach: s.reach, Tenant: s.directory.Tenant, Catalogue: catalogue,
 		// Only callers on this machine may point the server at this machine.
-		Fetcher: source.Fetcher{AllowLoopback: s.listeners.loopbackOnly && (s.listeners.private == nil || s.listeners.privateHost.IsLoopback())},
+		Fetcher: source.Fetcher{
+			AllowLoopback: s.listeners.loopbackOnly && (s.listeners.private == nil || s.listeners.privateHost.IsLoopback()),
+		},
 	}
 	s.clusters.WhileAwake, s.clusters.WakeEvery = gitOps.Attend, kubeconfiguration.WakeEvery
 	s.connected.WhileConnected, s.connected.AdmitAgent = gitOps.Attend, privatelink.AdmitAgent
-	for i, provider := range s.providers {
-		if provider.Namespace == arm.Namespace(privatelink.PrivateEndpointType) {
-			s.providers[i].Types = append(provider.Types, privatelink.ConnectEndpoints(neighbours.Generic(privatelink.PrivateEndpointType)))
-		}
-	}
-	s.providers = append(s.providers, gitOps.Provider())
+	s.gitOps = gitOps
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -17,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/aksle-dev/aksle/internal/hosting"
 	"github.com/aksle-dev/aksle/internal/pki"
 )
 
@@ -49,7 +49,8 @@ func listen(config Config) (_ *listeners, err error) {
 		return nil, fmt.Errorf("--listen %q needs a port, such as 127.0.0.1:7443", config.Listen)
 	}
 	if l.privateHost.IsUnspecified() {
-		return nil, fmt.Errorf("--private-listen %q must name one address, which private clusters' kubeconfigs will hold", config.PrivateListen)
+		return nil, fmt.Errorf("--private-listen %q must name one address, which private clusters' kubeconfigs will hold",
+			config.PrivateListen)
 	}
 	if err := l.face(config); err != nil {
 		return nil, err
@@ -83,7 +84,8 @@ func (l *listeners) face(config Config) (err error) {
 	l.loopbackOnly = l.host.IsLoopback() && (public.IsLoopback() || l.publicHost == "localhost")
 	switch {
 	case !l.loopbackOnly && (config.PublicURL == "" || config.TLSCert == ""):
-		return errors.New("beyond loopback, the server needs --public-url, --tls-cert and --tls-key: Aksle's own CA can vouch only for loopback")
+		return errors.New("beyond loopback, the server needs --public-url, --tls-cert and --tls-key: Aksle's own CA can " +
+			"vouch only for loopback")
 	case config.TLSCert != "" || config.TLSKey != "":
 		l.own, err = loadCertificate(config.TLSCert, config.TLSKey, l.publicHost)
 	}
@@ -132,9 +134,10 @@ func (l *listeners) tlsConfig(authority pki.Pair) *tls.Config {
 // serveHTTPS answers on a listener until ctx ends.
 func serveHTTPS(ctx context.Context, listener net.Listener, config *tls.Config, handler http.Handler) error {
 	server := &http.Server{
-		Handler: handler, TLSConfig: config.Clone(), ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 64 << 10,
-		BaseContext: func(net.Listener) context.Context { return ctx },
-		ErrorLog:    log.New(panicsOnly{}, "", 0),
+		Handler: handler, TLSConfig: config.Clone(), ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		BaseContext:    func(net.Listener) context.Context { return ctx },
+		ErrorLog:       log.New(faultsOnly{}, "", 0),
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	if err := server.ServeTLS(listener, "", ""); ctx.Err() == nil {
@@ -143,12 +146,12 @@ func serveHTTPS(ctx context.Context, listener net.Listener, config *tls.Config, 
 	return nil
 }
 
-// panicsOnly keeps clients' failed handshakes out of the log.
-type panicsOnly struct{}
+// faultsOnly keeps clients' failed handshakes out of the log.
+type faultsOnly struct{}
 
-func (panicsOnly) Write(line []byte) (int, error) {
-	if bytes.Contains(line, []byte("panic")) {
-		slog.Error(string(line))
+func (faultsOnly) Write(line []byte) (int, error) {
+	if text := strings.TrimSpace(string(line)); strings.Contains(text, "panic") || strings.Contains(text, "Accept error") {
+		slog.Error(hosting.ExplainFileLimit(errors.New(text)).Error())
 	}
 	return len(line), nil
 }

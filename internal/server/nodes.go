@@ -12,13 +12,19 @@ import (
 	"github.com/aksle-dev/aksle/internal/nodes/images"
 	"github.com/aksle-dev/aksle/internal/nodes/real"
 	"github.com/aksle-dev/aksle/internal/nodes/simulated"
-	"github.com/aksle-dev/aksle/internal/providers/aks"
+	"github.com/aksle-dev/aksle/internal/providers/aks/offer"
 )
 
 const (
 	imagesFolder = "images"
 	// ImagesPath takes an image archive by POST.
 	ImagesPath = "/aksle/images"
+)
+
+var (
+	imagesUnused = arm.NewRule("images-simulated", 409, "NodesAreSimulated", arm.Own,
+		"Images are loaded into a server that has no real nodes.")
+	archiveInvalid = arm.NewRule("image-archive", 400, "InvalidImageArchive", arm.Own, "What is loaded is not an archive of images.")
 )
 
 // NodeConfig says which nodes new clusters get.
@@ -33,7 +39,8 @@ type NodeConfig struct {
 // checkExposure refuses real nodes on a server that listens beyond loopback, unless its operator trusts its users.
 func (c Config) checkExposure() error {
 	if c.PublicURL != "" && !c.Nodes.TrustClusterUsers {
-		return errors.New("--public-url opens the server to others, and whoever may run a privileged pod on a real node is root on this machine: accept that with --trust-cluster-users")
+		return errors.New("--public-url opens the server to others, and whoever may run a privileged pod on a real node is " +
+			"root on this machine: accept that with --trust-cluster-users")
 	}
 	for _, flag := range [][2]string{{"--listen", c.Listen}, {"--private-listen", c.PrivateListen}} {
 		if host, _, err := parseListen(flag[0], flag[1]); err == nil && !host.IsLoopback() && !c.Nodes.TrustClusterUsers {
@@ -50,7 +57,7 @@ func (s *server) newRealNodes(ctx context.Context, windows *simulated.Provider) 
 		return nil, err
 	}
 	for _, version := range provider.Versions() {
-		if err := aks.CheckVersion(version); err != nil && len(s.config.Nodes.Kubelets) > 0 {
+		if err := offer.CheckVersion(version); err != nil && len(s.config.Nodes.Kubelets) > 0 {
 			return nil, fmt.Errorf("--kubelet: %w", err)
 		}
 	}
@@ -63,7 +70,7 @@ func (s *server) prepareRealNodes(provider *real.Provider) error {
 	// Images reach every cluster, so only Owners load them.
 	s.router.handle("POST "+ImagesPath, s.guard(resource.OwnerPermission, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !needed {
-			api.WriteError(w, arm.Errorf(http.StatusConflict, "NodesAreSimulated", "This server's nodes are simulated, and run no images. Start it with --nodes real."))
+			api.WriteError(w, imagesUnused.Refuse("", "This server's nodes are simulated, and run no images. Start it with --nodes real."))
 			return
 		}
 		names, err := provider.LoadImages(r.Context(), r.Body)
@@ -85,7 +92,7 @@ func (s *server) prepareRealNodes(provider *real.Provider) error {
 func answerImages(w http.ResponseWriter, names []string, err error) {
 	switch {
 	case errors.Is(err, images.ErrArchive):
-		api.WriteError(w, arm.Errorf(http.StatusBadRequest, "InvalidImageArchive", "%v", err))
+		api.WriteError(w, archiveInvalid.Refuse("", "%v", err))
 	case err != nil:
 		api.WriteError(w, arm.Errorf(http.StatusInternalServerError, "ImageLoadFailed", "%v", err))
 	default:

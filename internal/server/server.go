@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -17,17 +15,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/aksle-dev/aksle/internal/arm/api"
-	"github.com/aksle-dev/aksle/internal/arm/reconcile"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/client"
-	"github.com/aksle-dev/aksle/internal/neighbours"
-	"github.com/aksle-dev/aksle/internal/nodes/simulated"
+	"github.com/aksle-dev/aksle/internal/hosting"
 	"github.com/aksle-dev/aksle/internal/peer"
+	"github.com/aksle-dev/aksle/internal/providers"
 	"github.com/aksle-dev/aksle/internal/providers/aks"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 	"github.com/aksle-dev/aksle/internal/providers/arc"
-	"github.com/aksle-dev/aksle/internal/providers/faults"
+	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration"
 	"github.com/aksle-dev/aksle/internal/store"
-	"github.com/aksle-dev/aksle/internal/tenancy"
 )
 
 const (
@@ -53,12 +50,14 @@ type server struct {
 
 	store      *store.Store
 	repository *resource.Repository
-	directory  *tenancy.Directory
+	directory  *providers.Access
 	clusters   *aks.Service
 	connected  *arc.Service
+	gitOps     *kubeconfiguration.Service
 	peers      *peer.Network
+	frontDoor  *api.Server
 	router     *router
-	providers  []resource.Provider
+
 	// tasks run until the server stops.
 	tasks []func(context.Context)
 }
@@ -67,12 +66,17 @@ type server struct {
 func Run(ctx context.Context, config Config, ready func(client.Connection)) (err error) {
 	s := &server{config: config}
 	s.config.Memory = cmp.Or(config.Memory, defaultMemory())
+	defer func() { err = hosting.ExplainFileLimit(err) }()
+	if limit := hosting.OpenFileLimit(); limit < hosting.MinOpenFiles {
+		return fmt.Errorf("the limit of open files is %d, and a server with one cluster needs %d: raise it with ulimit -n",
+			limit, hosting.MinOpenFiles)
+	}
 	if config.Nodes.Real { // before anything listens
 		if err := config.checkExposure(); err != nil {
 			return err
 		}
 	}
-	if s.dir, err = openDataDir(config.DataDir); err != nil {
+	if s.dir, err = openDataDir(config); err != nil {
 		return err
 	}
 	defer s.dir.close()
@@ -106,7 +110,11 @@ func (s *server) run(ctx context.Context, ready func()) (err error) {
 	if err := s.join(ctx, lasting); err != nil {
 		return err
 	}
-	defer s.handOver()
+	defer func() {
+		if s.handOver(); s.clusters != nil {
+			s.clusters.ClosePorts()
+		}
+	}()
 	if err := s.wire(lasting); err != nil {
 		return err
 	}
@@ -145,16 +153,24 @@ func (s *server) join(ctx, lasting context.Context) error {
 	if s.repository, err = resource.Open(lasting, s.store, member, ttl); err != nil {
 		return err
 	}
-	if s.directory, err = tenancy.Open(ctx, s.repository); err != nil {
+	if s.directory, err = providers.OpenAccess(ctx, s.repository); err != nil {
 		return err
 	}
 	d := s.directory
-	d.Endpoint, d.IssuerKeys = s.listeners.endpoint, aks.IssuerKeys
+	d.Endpoint = s.listeners.endpoint
 	s.peers = peer.New(s.repository, d.ReplicaCA)
-	first := client.Connection{Endpoint: d.Endpoint, Tenant: d.Tenant, Subscription: d.Subscription, ClientID: d.FirstClient, Secret: d.FirstSecret}
+	first := client.Connection{
+		Endpoint: d.Endpoint, Tenant: d.Tenant, Subscription: d.Subscription, ClientID: d.FirstClient, Secret: d.FirstSecret,
+	}
 	if err := s.dir.publish(first, s.ca()); err != nil {
 		return err
 	}
+	d.OnFirstSecret(func(secret string) {
+		first.Secret = secret
+		if err := s.dir.publishConnection(first); err != nil {
+			slog.Error("aksle env will print the first client's earlier secret until the next start", "cause", err)
+		}
+	})
 	s.connection, err = client.FromDataDir(s.dir.path)
 	return err
 }
@@ -173,8 +189,12 @@ func (s *server) handOver() {
 	ctx, cancel := context.WithTimeout(context.Background(), handOverWait)
 	defer cancel()
 	_, _ = s.repository.Await(ctx, func(view *resource.View) bool {
-		others := slices.ContainsFunc(view.List(resource.MemberType, ""), func(r *resource.Record) bool { return r.ID.Name() != s.repository.Self() })
-		return !others || !slices.ContainsFunc(view.List(aks.ClusterType, ""), func(r *resource.Record) bool { return r.Holder == s.repository.Self() && !r.Pinned })
+		others := slices.ContainsFunc(view.List(resource.MemberType, ""), func(r *resource.Record) bool {
+			return r.ID.Name() != s.repository.Self()
+		})
+		return !others || !slices.ContainsFunc(view.List(model.ClusterType, ""), func(r *resource.Record) bool {
+			return r.Holder == s.repository.Self() && !r.Pinned
+		})
 	})
 }
 
@@ -190,86 +210,8 @@ func (s *server) sites() []func(context.Context) error {
 	}
 	if l.peer != nil {
 		sites = append(sites, func(ctx context.Context) error {
-			return serveHTTPS(ctx, l.peer, s.peers.TLS, peer.Handler(s.clusters.Open, s.router))
+			return serveHTTPS(ctx, l.peer, s.peers.TLS, peer.Handler(s.clusters.Dial, s.router))
 		})
 	}
 	return sites
-}
-
-// wire builds the providers, the front door and the background tasks.
-func (s *server) wire(ctx context.Context) error {
-	s.router = &router{exact: http.NewServeMux(), mounts: map[string]http.Handler{}}
-	s.providers = append(s.directory.Providers(), neighbours.Providers()...)
-	if err := s.wireClusters(ctx); err != nil {
-		return err
-	}
-	if err := s.wireArc(); err != nil {
-		return err
-	}
-	if err := s.wireGitOps(); err != nil {
-		return err
-	}
-
-	injector := &faults.Injector{Repository: s.repository, Nodes: aks.Outages{}}
-	catalog := resource.NewCatalog(neighbours.Generic, append(s.providers, injector.Provider())...)
-	s.directory.Catalog = catalog
-	s.directory.SignInRoutes(s.router.handle)
-	s.wireConsole()
-	s.router.handle("GET /readyz", s.serveReady)
-	s.router.handle("GET "+BackupPath, s.guard(resource.OwnerPermission, http.HandlerFunc(s.serveBackup)))
-	s.router.frontDoor = s.measured(&api.Server{
-		Repository: s.repository, Catalog: catalog, Gatekeeper: s.directory, MinOperationTime: s.config.MinOperationTime, Limiter: s.limiter(),
-		Full: func() error { return s.store.Space().Full() }, Forward: s.peers.Forward, Intercept: injector.Intercept, Tamper: injector.Tamper,
-	})
-	s.tasks = append(s.tasks, s.store.Maintain, func(ctx context.Context) { reconcile.Run(ctx, s.repository, catalog) })
-	return nil
-}
-
-func (s *server) wireClusters(ctx context.Context) error {
-	simulatedNodes, err := simulated.New(ctx)
-	if err != nil {
-		return err
-	}
-	realNodes, err := s.newRealNodes(ctx, simulatedNodes)
-	if err != nil {
-		return err
-	}
-	// On loopback, whoever uses a kubeconfig is on this machine, and may not have aksle on the PATH.
-	tokenCommand := "aksle"
-	if executable, err := os.Executable(); err == nil && s.listeners.loopbackOnly {
-		tokenCommand = executable
-	}
-	s.clusters = aks.New(aks.Config{
-		Repository: s.repository, Store: s.store, Directory: s.directory, Nodes: simulatedNodes, RealNodes: realNodes, CreateReal: s.config.Nodes.Real,
-		Dir: s.dir.file(ClustersFolder), Tenant: s.directory.Tenant, Endpoint: s.listeners.endpoint,
-		ListenHost: s.listeners.host.String(), PrivateHost: s.listeners.privateHost.String(),
-		TokenCommand: tokenCommand, Spares: s.config.Spares, Memory: s.config.Memory,
-		ClusterQuota: cmp.Or(s.config.ClusterQuota, defaultClusterQuota), DialPeer: s.peers.Dial, LoopbackOnly: s.listeners.loopbackOnly,
-	})
-	if err := s.prepareRealNodes(realNodes); err != nil {
-		return err
-	}
-	if err := s.clusters.Sweep(); err != nil {
-		return fmt.Errorf("remove the folders of deleted clusters: %w", err)
-	}
-	s.clusters.OpenPorts(ctx)
-	s.clusters.IssuerRoutes(s.router.handle)
-	s.providers, s.tasks = append(s.providers, s.clusters.Provider()), append(s.tasks, s.clusters.Run)
-	return nil
-}
-
-func (s *server) limiter() *api.Limiter {
-	if s.config.RateLimit <= 0 && s.listeners.loopbackOnly {
-		return nil
-	}
-	limit := cmp.Or(max(s.config.RateLimit, 0), defaultRateLimit)
-	return api.NewLimiter(float64(limit), 10*limit)
-}
-
-func (s *server) serveReady(w http.ResponseWriter, r *http.Request) {
-	if _, err := s.repository.Read(r.Context()); err != nil {
-		http.Error(w, "the store cannot be read", http.StatusServiceUnavailable)
-		return
-	}
-	_, _ = fmt.Fprintln(w, "ok")
 }

@@ -32,7 +32,8 @@ func (d *dataDir) openStore(ctx context.Context, config Config, connect connecto
 		return store.Embed(ctx, d.file(etcdFolder), key)
 	}
 	if _, err := os.Stat(d.file(etcdFolder)); err == nil {
-		return nil, fmt.Errorf("%s holds an embedded store: move its content with `aksle backup` and `aksle restore`, and use another --data-dir", d.path)
+		return nil, fmt.Errorf("%s holds an embedded store: move its content with `aksle backup` and `aksle restore`, and "+
+			"use another --data-dir", d.path)
 	}
 	access, err := config.Etcd.access()
 	if err != nil {
@@ -43,7 +44,8 @@ func (d *dataDir) openStore(ctx context.Context, config Config, connect connecto
 
 func (c EtcdConfig) access() (store.Access, error) {
 	if c.CA == "" || c.CAKey == "" {
-		return store.Access{}, errors.New("--etcd-endpoints needs --etcd-ca and --etcd-ca-key, with which each cluster gets a client certificate of its own")
+		return store.Access{}, errors.New("--etcd-endpoints needs --etcd-ca and --etcd-ca-key, with which each cluster " +
+			"gets a client certificate of its own")
 	}
 	authority, err := pki.ReadPair(c.CA, c.CAKey)
 	if err != nil {
@@ -85,7 +87,8 @@ func readKey(path string) ([]byte, error) {
 	}
 	key, err := hex.DecodeString(text)
 	if err != nil || len(key) != store.KeySize {
-		return nil, fmt.Errorf("%s must hold %d hexadecimal digits, such as `openssl rand -hex %d` prints", path, 2*store.KeySize, store.KeySize)
+		return nil, fmt.Errorf("%s must hold %d hexadecimal digits, such as `openssl rand -hex %d` prints", path,
+			2*store.KeySize, store.KeySize)
 	}
 	return key, nil
 }

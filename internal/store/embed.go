@@ -1,16 +1,22 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"golang.org/x/sys/unix"
 
 	"github.com/aksle-dev/aksle/internal/pki"
 )
@@ -28,6 +34,9 @@ type embedded struct {
 func Embed(ctx context.Context, dir string, key []byte) (*Store, error) {
 	e := &embedded{dir: dir}
 	config, err := e.configure()
+	if err == nil {
+		err = e.checkDisk()
+	}
 	if err == nil {
 		e.server, err = embed.StartEtcd(config)
 	}
@@ -89,8 +98,44 @@ func (e *embedded) configure() (*embed.Config, error) {
 	config.MaxTxnOps = 4096
 	config.QuotaBackendBytes = embeddedQuota
 	config.LogLevel = "error"
-	config.LogOutputs = []string{filepath.Join(e.dir, "etcd.log")}
-	return config, e.renewCertificate()
+	logger, err := e.logger()
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(logger)
+	return config, cmp.Or(err, e.renewCertificate())
+}
+
+// logger keeps etcd's errors in a file. One that ends the process is also said aloud: the disk may take no more.
+func (e *embedded) logger() (*zap.Logger, error) {
+	file, _, err := zap.Open(filepath.Join(e.dir, "etcd.log"))
+	encoder := zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig())
+	return zap.New(zapcore.NewTee(
+		zapcore.NewCore(encoder, file, zap.ErrorLevel),
+		zapcore.NewCore(zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message", NameKey: "name"}), os.Stderr,
+			zap.DPanicLevel),
+	), zap.ErrorOutput(zapcore.AddSync(io.Discard))).Named("aksle: its store cannot go on:"), err
+}
+
+// checkDisk refuses a start that etcd would not survive: it makes a log file, and the next ahead of time.
+func (e *embedded) checkDisk() error {
+	const logFile = 64_000_000
+	needed := int64(logFile + 8<<20)
+	if _, err := os.Stat(filepath.Join(e.dir, "data")); err != nil {
+		needed += logFile
+	}
+	if ahead, _ := filepath.Glob(filepath.Join(e.dir, "data/member/wal/*.tmp")); len(ahead) > 0 { // left by a crash
+		needed -= logFile
+	}
+	free, err := e.diskFree()
+	if err == nil && free < needed {
+		err = fmt.Errorf("%w: the disk has %s free, and a start needs %s; free some space", ErrFull,
+			humanize.IBytes(uint64(free)), humanize.IBytes(uint64(needed)))
+	}
+	return err
+}
+
+func (e *embedded) diskFree() (int64, error) {
+	var disk unix.Statfs_t
+	err := unix.Statfs(e.dir, &disk)
+	return int64(disk.Bavail) * int64(disk.Bsize), err //nolint:unconvert // narrower on macOS
 }
 
 func (e *embedded) servingFile() string { return filepath.Join(e.dir, "serving.pem") }

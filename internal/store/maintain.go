@@ -13,7 +13,6 @@ import (
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -113,11 +112,9 @@ func (m *maintenance) pass(ctx context.Context) error {
 func (m *maintenance) measure(ctx context.Context) (space Space, revision int64, err error) {
 	space = Space{Quota: defaultQuota, DiskFree: -1}
 	if m.embedded != nil {
-		var disk unix.Statfs_t
-		if err := unix.Statfs(m.embedded.dir, &disk); err != nil {
+		if space.DiskFree, err = m.embedded.diskFree(); err != nil {
 			return space, 0, err
 		}
-		space.DiskFree = int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // narrower on macOS
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()

@@ -17,7 +17,8 @@ const guid = "aaaaaaaa-0000-4000-8000-000000000001"
 
 func TestAnExpiredTokenGets401(t *testing.T) {
 	rig := NewRig(t)
-	rig.Token = h.Must(rig.Directory.Token(resource.Caller{AppID: rig.Directory.FirstClient}, identity.Management, time.Now().Add(-identity.Lifetime-time.Second)))
+	rig.Token = h.Must(rig.Directory.Token(resource.Caller{AppID: rig.Directory.FirstClient}, identity.Management,
+		time.Now().Add(-identity.Lifetime-time.Second)))
 	answer := rig.Send(http.MethodGet, "/subscriptions", "2022-12-01", nil)
 	h.Equal(t, "the answer", []any{answer.Status, answer.Code()}, []any{http.StatusUnauthorized, "ExpiredAuthenticationToken"})
 }
@@ -26,7 +27,8 @@ func TestAnExpiredTokenGets401(t *testing.T) {
 func TestEveryTypeKeepsTheContract(t *testing.T) {
 	rig := NewRig(t)
 	samples := map[string]arm.Doc{
-		"managedClusters": h.ClusterBody(), "agentPools": h.PoolBody(), "maintenanceConfigurations": h.JSON(`{"properties": {"timeInWeek": [{"day": "Monday"}]}}`),
+		"managedClusters": h.ClusterBody(), "agentPools": h.PoolBody(),
+		"maintenanceConfigurations":    h.JSON(`{"properties": {"timeInWeek": [{"day": "Monday"}]}}`),
 		"virtualNetworks":              h.JSON(`{"location": "westeurope", "properties": {"addressSpace": {"addressPrefixes": ["10.1.0.0/16"]}}}`),
 		"subnets":                      h.JSON(`{"properties": {"addressPrefix": "10.1.0.0/24"}}`),
 		"federatedIdentityCredentials": h.JSON(`{"properties": {"issuer": "i", "subject": "s", "audiences": ["a"]}}`),
@@ -73,7 +75,8 @@ func keepsContract(t *testing.T, rig *Rig, declared *resource.Type, collection a
 	h.Equal(t, "the list's length", listed(), before+1)
 
 	created := rig.Do(t, http.MethodGet, "//"+arm.ID(strings.ToUpper(string(id))), version, nil)
-	h.Equal(t, "id, name and type", []bool{id.Is(arm.ID(created.Text("id"))), created.Text("name") == name, created.Is("type", declared.Name)}, []bool{true, true, true})
+	h.Equal(t, "id, name and type", []bool{id.Is(arm.ID(created.Text("id"))), created.Text("name") == name,
+		created.Is("type", declared.Name)}, []bool{true, true, true})
 	h.Equal(t, "a PUT of what was read", status(http.MethodPut, created), cmp.Or(declared.UpdateStatus, http.StatusOK))
 	h.Equal(t, "the resource after that", rig.Do(t, http.MethodGet, id, version, nil), created)
 	if declared.Tracked {
@@ -81,7 +84,9 @@ func keepsContract(t *testing.T, rig *Rig, declared *resource.Type, collection a
 		h.Equal(t, "patched tags", rig.Do(t, http.MethodGet, id, version, nil).Object("tags"), arm.Doc{"a": "b"})
 	}
 
-	h.Equal(t, "the delete", status(http.MethodDelete, nil), map[bool]int{true: http.StatusAccepted, false: http.StatusOK}[declared.DeletesInBackground()])
+	h.Equal(t, "the delete", status(http.MethodDelete, nil),
+		map[bool]int{true: http.StatusAccepted, false: http.StatusOK}[declared.DeletesInBackground()])
 	h.Equal(t, "a GET after the delete", status(http.MethodGet, nil), http.StatusNotFound)
-	h.Equal(t, "a second delete", status(http.MethodDelete, nil), map[bool]int{true: http.StatusNotFound, false: http.StatusNoContent}[declared.Name == arm.GroupType])
+	h.Equal(t, "a second delete", status(http.MethodDelete, nil),
+		map[bool]int{true: http.StatusNotFound, false: http.StatusNoContent}[declared.Name == arm.GroupType])
 }

@@ -23,10 +23,13 @@ func FuzzPath(f *testing.F) {
 	rig := NewRig(f)
 	group := rig.Group(f)
 	rig.Put(f, h.ClusterID(group, "c"), h.AKSVersion, h.ClusterBody())
-	methods := []string{http.MethodGet, http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete, http.MethodHead, http.MethodOptions}
+	methods := []string{
+		http.MethodGet, http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete, http.MethodHead, http.MethodOptions,
+	}
 	for _, path := range []string{
 		"", "//S//resourcegroups", "S/providers/Microsoft.ContainerService/locations/westeurope/orchestrators", "G/resources", "G/providers",
-		"G/providers/" + aks.ClusterType + "/c/agentPools/system/machines/x", "G/providers/" + aks.ClusterType + "/c/accessProfiles/x/listCredential",
+		"G/providers/" + aks.ClusterType + "/c/agentPools/system/machines/x",
+		"G/providers/" + aks.ClusterType + "/c/accessProfiles/x/listCredential",
 		"G/providers/Microsoft.Web/sites/İ/providers/Microsoft.Authorization/roleAssignments/a", "G/providers/providers/providers/a/b",
 		"S/providers/Microsoft.Authorization/roleDefinitions/x", "/providers/Microsoft.ContainerService/operations",
 	} {
@@ -46,9 +49,11 @@ func FuzzAdmission(f *testing.F) {
 	rig := NewRig(f)
 	group := rig.Group(f)
 	subnet := rig.Subnet(f, group, "10.1.0.0/20")
-	rich := h.ClusterBody(append(windows("Long-enough-Passw0rd"), "networkProfile.networkPluginMode", "overlay", "aadProfile.managed", true,
+	rich := h.ClusterBody(append(windows("Long-enough-Passw0rd"), "networkProfile.networkPluginMode", "overlay",
+		"aadProfile.managed", true,
 		"addonProfiles.azurepolicy.enabled", true, "apiServerAccessProfile.authorizedIPRanges", []string{"203.0.113.0/24"},
-		"pool.vnetSubnetID", subnet, "pool.enableAutoScaling", true, "pool.minCount", 1, "pool.maxCount", 3, "pool.availabilityZones", []string{"1"},
+		"pool.vnetSubnetID", subnet, "pool.enableAutoScaling", true, "pool.minCount", 1, "pool.maxCount", 3,
+		"pool.availabilityZones", []string{"1"},
 		"pool.nodeLabels.a", "b", "pool.nodeTaints", []string{"a=b:PreferNoSchedule"},
 		"pool.virtualMachinesProfile", h.JSON(`{"scale": {"manual": [{"size": "Standard_D2s_v3", "count": 1}]}}`))...)
 	id := h.ClusterID(group, "c")
@@ -74,7 +79,8 @@ func FuzzAdmission(f *testing.F) {
 			noServerError(t, rig.Send(http.MethodGet, target, h.AKSVersion, nil))
 			noServerError(t, rig.Send(http.MethodGet, target.Child("agentPools/system/upgradeProfiles/default"), h.AKSVersion, nil))
 			rig.Send(http.MethodDelete, target, h.AKSVersion, nil)
-			rig.Send(http.MethodDelete, arm.GroupID(group.Subscription(), "MC_"+group.Name()+"_"+target.Name()+"_westeurope"), h.GroupVersion, nil)
+			rig.Send(http.MethodDelete, arm.GroupID(group.Subscription(), "MC_"+group.Name()+"_"+target.Name()+"_westeurope"),
+				h.GroupVersion, nil)
 		}
 		rig.Put(t, id, everything, rich)
 	})

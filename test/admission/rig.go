@@ -17,20 +17,21 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/api"
+	"github.com/aksle-dev/aksle/internal/arm/manager"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/entra"
 	"github.com/aksle-dev/aksle/internal/entra/identity"
-	"github.com/aksle-dev/aksle/internal/neighbours"
-	"github.com/aksle-dev/aksle/internal/nodes/simulated"
-	"github.com/aksle-dev/aksle/internal/providers/aks"
+	"github.com/aksle-dev/aksle/internal/providers"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 	"github.com/aksle-dev/aksle/internal/store"
-	"github.com/aksle-dev/aksle/internal/tenancy"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 
 // Rig is a front door without reconcilers. After each request it ends all operations as if they had succeeded.
 type Rig struct {
 	*api.Server
-	Directory *tenancy.Directory
+	Directory *entra.Directory
+	Store     *store.Store
 	// Token is the first client's.
 	Token string
 }
@@ -43,13 +44,13 @@ func NewRig(t testing.TB) *Rig {
 	repository := h.Must(resource.Open(ctx, etcd, resource.Member{ID: "rig"}, time.Hour))
 	t.Cleanup(func() { stop(); repository.Lease().Release(); etcd.Close() })
 
-	directory := h.Must(tenancy.Open(ctx, repository))
-	clusters := aks.New(aks.Config{Repository: repository, Store: etcd, Nodes: &simulated.Provider{}, Tenant: directory.Tenant, Endpoint: "https://127.0.0.1:1", Memory: 1 << 50})
-	directory.Catalog = resource.NewCatalog(neighbours.Generic, append(append(directory.Providers(), neighbours.Providers()...), clusters.Provider())...)
+	access := h.Must(providers.OpenAccess(ctx, repository))
+	services := providers.Idle(repository, access)
+	t.Cleanup(services.Clusters.ClosePorts)
+	verbs := &manager.Manager{Repository: repository, Catalog: providers.All(services), Gatekeeper: access}
 	return &Rig{
-		Server:    &api.Server{Repository: repository, Catalog: directory.Catalog, Gatekeeper: directory},
-		Directory: directory,
-		Token:     h.Must(directory.Token(resource.Caller{AppID: directory.FirstClient}, identity.Management, time.Now())),
+		Server: &api.Server{Manager: verbs, Authenticate: access.Caller}, Directory: access.Directory, Store: etcd,
+		Token: h.Must(access.Token(access.FirstCaller(), identity.Management, time.Now())),
 	}
 }
 
@@ -93,8 +94,11 @@ func (r *Rig) settle(id arm.ID) {
 		}
 		for _, record := range pending {
 			if record.Operation != "" && tx.Get(record.ID) != nil {
+				if record.Is(model.ClusterType) {
+					model.EditCluster(tx.Edit(record.ID), (*model.ClusterState).Apply)
+				}
 				if tx.Settle(tx.Edit(record.ID), resource.Succeeded, nil); record.Deleting {
-					tx.Delete(record.ID)
+					r.Catalog.Remove(tx, record.ID)
 				}
 			}
 		}

@@ -28,7 +28,9 @@ func network(pairs ...any) settings {
 }
 
 func windows(password string) settings {
-	return settings{"networkProfile.networkPlugin", "azure", "windowsProfile", arm.Doc{"adminUsername": "boss", "adminPassword": password}}
+	return settings{
+		"networkProfile.networkPlugin", "azure", "windowsProfile", arm.Doc{"adminUsername": "boss", "adminPassword": password},
+	}
 }
 
 func TestRulesOfANewCluster(t *testing.T) {
@@ -54,8 +56,10 @@ func TestRulesOfANewCluster(t *testing.T) {
 		{"system-pool-required", settings{"pool.mode", nil}},
 		{"count-range", settings{"pool.count", 0}},
 		{"node-rg-long", settings{"nodeResourceGroup", strings.Repeat("n", 81)}},
-		{"ssh-key-invalid", settings{"linuxProfile", h.JSON(`{"adminUsername": "a", "ssh": {"publicKeys": [{"keyData": "ssh-rsa nonsense"}]}}`)}},
-		{accepted, settings{"linuxProfile", h.JSON(`{"adminUsername": "a", "ssh": {"publicKeys": [{"keyData": %q}]}}`, "\ufeff"+h.SSHKey()+" me@laptop\r\n")}},
+		{"ssh-key-invalid", settings{"linuxProfile",
+			h.JSON(`{"adminUsername": "a", "ssh": {"publicKeys": [{"keyData": "ssh-rsa nonsense"}]}}`)}},
+		{accepted, settings{"linuxProfile",
+			h.JSON(`{"adminUsername": "a", "ssh": {"publicKeys": [{"keyData": %q}]}}`, "\ufeff"+h.SSHKey()+" me@laptop\r\n")}},
 		{"windows-password", windows("onlysmallletters")},
 		{accepted, windows("Long-enough-Passw0rd")},
 		{"windows-needs-azure-cni", append(windows("Long-enough-Passw0rd"), "networkProfile.networkPlugin", "kubenet")},
@@ -80,7 +84,8 @@ func TestRulesOfANewCluster(t *testing.T) {
 		{"service-cidr-large", network("serviceCidr", "10.0.0.0/12")},
 		{accepted, network("serviceCidr", "10.0.0.0/13")},
 		{accepted, network("ipFamilies", []string{"IPv4", "IPv6"})},
-		{"pod-cidr-too-small", append(network("podCidr", "10.244.0.0/23"), "pool.enableAutoScaling", true, "pool.minCount", 1, "pool.maxCount", 3)},
+		{"pod-cidr-too-small", append(network("podCidr", "10.244.0.0/23"), "pool.enableAutoScaling", true, "pool.minCount", 1,
+			"pool.maxCount", 3)},
 		{accepted, append(network("podCidr", "10.244.0.0/23"), "pool.count", 2)},
 		{"policy-azure-kubenet", network("networkPlugin", "kubenet", "networkPolicy", "azure")},
 		{"policy-plugin-none", network("networkPlugin", "none", "networkPolicy", "calico")},
@@ -155,7 +160,8 @@ func TestRulesOfANewPoolHoldBothWays(t *testing.T) {
 		{"taint-malformed", "p", settings{"nodeTaints", []string{"a=b:NoSchedule", "a=c:NoSchedule"}}},
 		{"localdns", "p", settings{"localDNSProfile.mode", "Sometimes"}},
 		{"localdns", "p", settings{"localDNSProfile.mode", "Required", "localDNSProfile.kubeDNSOverrides", arm.Doc{}}},
-		{"subnet-missing", "p", settings{"vnetSubnetID", "/subscriptions/s/resourceGroups/g/providers/Microsoft.Network/virtualNetworks/n/subnets/s"}},
+		{"subnet-missing", "p", settings{"vnetSubnetID",
+			"/subscriptions/s/resourceGroups/g/providers/Microsoft.Network/virtualNetworks/n/subnets/s"}},
 		// What azurerm and az send for "unset".
 		{accepted, "p", settings{"osDiskSizeGB", 0, "orchestratorVersion", "", "kubeletDiskType", "", "spotMaxPrice", -1,
 			"scaleSetEvictionPolicy", "Delete", "scaleSetPriority", "Regular", "upgradeSettings.drainTimeoutInMinutes", 0}},
@@ -240,7 +246,8 @@ func TestRulesOfAClustersUpdate(t *testing.T) {
 	} {
 		t.Run(c.rule, func(t *testing.T) {
 			id := h.ClusterID(rig.Group(t), "c")
-			rig.Put(t, id, h.AKSVersion, h.ClusterBody("kubernetesVersion", "1.35", "linuxProfile.adminUsername", "a", "linuxProfile.ssh.publicKeys", []arm.Doc{{"keyData": h.SSHKey()}}))
+			rig.Put(t, id, h.AKSVersion, h.ClusterBody("kubernetesVersion", "1.35", "linuxProfile.adminUsername", "a",
+				"linuxProfile.ssh.publicKeys", []arm.Doc{{"keyData": h.SSHKey()}}))
 			expectRule(t, rig.Send(http.MethodPut, id, h.AKSVersion, h.ClusterBody(c.settings...)), c.rule)
 		})
 	}
@@ -310,7 +317,8 @@ func TestRulesOfSubnets(t *testing.T) {
 	}
 	putSubnet := func(name, prefix, rule string) {
 		t.Helper()
-		expectRule(t, rig.Send(http.MethodPut, net.Child("subnets", name), h.NetworkVersion, h.JSON(`{"properties": {"addressPrefix": %q}}`, prefix)), rule)
+		expectRule(t, rig.Send(http.MethodPut, net.Child("subnets", name), h.NetworkVersion,
+			h.JSON(`{"properties": {"addressPrefix": %q}}`, prefix)), rule)
 	}
 	putSubnet("other", "10.2.0.0/24", "subnet-outside")
 	putSubnet("other", "10.1.0.0/24", "subnet-overlap")

@@ -41,7 +41,9 @@ func generatedCluster(t *rapid.T) arm.Doc {
 	body := h.ClusterBody(append(slices.Clone(plugin), someOf(t,
 		settings{"kubernetesVersion", "1.35.2"},
 		settings{"aadProfile", arm.Doc{"managed": true, "enableAzureRBAC": true}, "disableLocalAccounts", true},
-		settings{"securityProfile.workloadIdentity.enabled", true, "securityProfile.imageCleaner", arm.Doc{"enabled": true, "intervalHours": 48}},
+		settings{
+			"securityProfile.workloadIdentity.enabled", true, "securityProfile.imageCleaner", arm.Doc{"enabled": true, "intervalHours": 48},
+		},
 		settings{"addonProfiles", h.JSON(`{"azurepolicy": {"enabled": true}, "omsagent": {"enabled": false, "config": {"a": ""}}}`)},
 		settings{"autoScalerProfile.expander", "least-waste"},
 		settings{"apiServerAccessProfile.enablePrivateCluster", true},
@@ -123,8 +125,10 @@ func TestSecretsSurviveUpdatesThatOmitThem(t *testing.T) {
 func TestUnknownFieldsByVersion(t *testing.T) {
 	rig := NewRig(t)
 	for version, kept := range map[string]bool{"2023-10-01": false, "2025-09-02-preview": true, "2099-01-01": true} {
-		got := rig.Put(t, h.ClusterID(rig.Group(t), "c"), version, h.ClusterBody("tomorrow", arm.Doc{"n": json.Number("12345678901234567890")}))
-		h.Equal(t, "the unknown field is kept, exactly, at "+version, got.Get("properties.tomorrow.n") == json.Number("12345678901234567890"), kept)
+		got := rig.Put(t, h.ClusterID(rig.Group(t), "c"), version,
+			h.ClusterBody("tomorrow", arm.Doc{"n": json.Number("12345678901234567890")}))
+		h.Equal(t, "the unknown field is kept, exactly, at "+version,
+			got.Get("properties.tomorrow.n") == json.Number("12345678901234567890"), kept)
 	}
 }
 
@@ -134,15 +138,21 @@ func TestDefaults(t *testing.T) {
 		version         string
 		given, defaults settings
 	}{
-		{h.AKSVersion, nil, settings{"kubernetesVersion", "1.36", "currentKubernetesVersion", "1.36.5", "networkProfile.networkPluginMode", "overlay",
-			"windowsProfile", nil, "oidcIssuerProfile.enabled", true, "pool.maxPods", 250, "pool.upgradeSettings.maxSurge", "10%", "pool.enableAutoScaling", nil}},
-		{"2020-01-01", nil, settings{"networkProfile.networkPlugin", "kubenet", "networkProfile.dockerBridgeCidr", "172.17.0.1/16", "pool.maxPods", 110, "pool.osDiskSizeGB", 100}},
-		{h.AKSVersion, network("networkPlugin", "azure"), settings{"networkProfile.podCidr", nil, "windowsProfile.adminUsername", "azureuser", "pool.maxPods", 30}},
+		{h.AKSVersion, nil, settings{"kubernetesVersion", "1.36", "currentKubernetesVersion", "1.36.5",
+			"networkProfile.networkPluginMode", "overlay",
+			"windowsProfile", nil, "oidcIssuerProfile.enabled", true, "pool.maxPods", 250, "pool.upgradeSettings.maxSurge",
+			"10%", "pool.enableAutoScaling", nil}},
+		{"2020-01-01", nil, settings{"networkProfile.networkPlugin", "kubenet", "networkProfile.dockerBridgeCidr",
+			"172.17.0.1/16", "pool.maxPods", 110, "pool.osDiskSizeGB", 100}},
+		{h.AKSVersion, network("networkPlugin", "azure"),
+			settings{"networkProfile.podCidr", nil, "windowsProfile.adminUsername", "azureuser", "pool.maxPods", 30}},
 		{h.AKSVersion, settings{"pool.type", "AvailabilitySet"}, settings{"networkProfile.networkPlugin", "kubenet", "maxAgentPools", 1}},
 		{h.AKSVersion, settings{"pool.vmSize", "Standard_D8ds_v5"}, settings{"pool.osDiskType", "Ephemeral", "pool.osDiskSizeGB", 300}},
 		{h.AKSVersion, settings{"pool.vmSize", "Standard_D16s_v5"}, settings{"pool.osDiskType", "Managed", "pool.osDiskSizeGB", 512}},
-		{h.AKSVersion, settings{"apiServerAccessProfile.enablePrivateCluster", true}, settings{"apiServerAccessProfile.privateDNSZone", "system"}},
-		{h.AKSVersion, settings{"pool.enableAutoScaling", true, "pool.minCount", 2, "pool.maxCount", 3}, settings{"autoScalerProfile.scan-interval", "10s", "pool.count", 2}},
+		{h.AKSVersion, settings{"apiServerAccessProfile.enablePrivateCluster", true},
+			settings{"apiServerAccessProfile.privateDNSZone", "system"}},
+		{h.AKSVersion, settings{"pool.enableAutoScaling", true, "pool.minCount", 2, "pool.maxCount", 3},
+			settings{"autoScalerProfile.scan-interval", "10s", "pool.count", 2}},
 	} {
 		p := rig.Put(t, h.ClusterID(rig.Group(t), "c"), c.version, h.ClusterBody(c.given...)).Object("properties")
 		p["pool"] = p.Objects("agentPoolProfiles")[0]

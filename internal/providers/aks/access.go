@@ -1,43 +1,58 @@
 package aks
 
 import (
+	"context"
 	"crypto/subtle"
 	"path"
 	"slices"
-	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/controlplane"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-const (
-	// managedAudience is the application id that AKS has in every tenant.
-	managedAudience = "6dae42f8-4368-4678-94ff-3960e28e3630"
-	// objectIDExtra marks the users who signed in through Entra.
-	objectIDExtra = "oid"
-)
+// objectIDExtra marks the users who signed in through Entra.
+const objectIDExtra = "oid"
 
-func audienceOf(cluster arm.Doc) string {
-	if cluster.Bool("aadProfile.managed") {
-		return managedAudience
+// callbacks answer an API server's questions. A spare admits nobody.
+func (s *Service) callbacks(owner func() string) controlplane.Callbacks {
+	current := func(ctx context.Context) (*resource.View, *model.Cluster) {
+		if view, err := s.Repository.Read(ctx); err == nil {
+			if record := view.Get(arm.ID(owner())); record.Is(model.ClusterType) {
+				return view, model.ClusterOf(record)
+			}
+		}
+		return nil, nil
 	}
-	return strings.ToLower(cluster.Text("aadProfile.serverAppID"))
+	return controlplane.Callbacks{
+		Authenticate: func(ctx context.Context, token string) *authenticationv1.UserInfo {
+			if view, cluster := current(ctx); cluster != nil {
+				return s.authenticate(view, cluster, token)
+			}
+			return nil
+		},
+		Authorize: func(ctx context.Context, request authorizationv1.SubjectAccessReviewSpec) bool {
+			view, cluster := current(ctx)
+			return cluster != nil && s.authorize(view, cluster, request)
+		},
+	}
 }
 
 // authenticate knows the local accounts' tokens, and Aksle's own for the cluster's audience.
-func (s *Service) authenticate(view *resource.View, cluster *resource.Record, token string) *authenticationv1.UserInfo {
-	for role, account := range clusterOf(cluster).Accounts {
-		if subtle.ConstantTimeCompare([]byte(token), []byte(account.Token)) == 1 && checkLocalAccounts(cluster) == nil {
-			return &authenticationv1.UserInfo{Username: accountSubjects[role].Name, Groups: accountSubjects[role].Groups}
+func (s *Service) authenticate(view *resource.View, cluster *model.Cluster, token string) *authenticationv1.UserInfo {
+	for role, account := range cluster.Accounts {
+		if subtle.ConstantTimeCompare([]byte(token), []byte(account.Token)) == 1 && cluster.LocalAccounts {
+			return &authenticationv1.UserInfo{Username: model.AccountSubjects[role].Name, Groups: model.AccountSubjects[role].Groups}
 		}
 	}
-	if !properties(cluster).Has("aadProfile") {
+	if cluster.Entra == nil {
 		return nil
 	}
-	caller, err := s.Directory.Authenticate(view, token, audienceOf(properties(cluster)))
+	caller, err := s.Directory.Authenticate(view, token, cluster.Entra.Audience)
 	if err != nil {
 		return nil
 	}
@@ -47,25 +62,24 @@ func (s *Service) authenticate(view *resource.View, cluster *resource.Record, to
 }
 
 // authorize allows what the cluster's settings give beyond its RBAC objects.
-func (s *Service) authorize(view *resource.View, cluster *resource.Record, request authorizationv1.SubjectAccessReviewSpec) bool {
-	p := properties(cluster)
-	if !p.Bool("enableRBAC") {
+func (s *Service) authorize(view *resource.View, cluster *model.Cluster, request authorizationv1.SubjectAccessReviewSpec) bool {
+	if !cluster.RBAC {
 		return true
 	}
-	if !slices.Contains(request.Extra[objectIDExtra], request.User) {
+	if cluster.Entra == nil || !slices.Contains(request.Extra[objectIDExtra], request.User) {
 		return false
 	}
-	for _, group := range p.Texts("aadProfile.adminGroupObjectIDs") {
-		if slices.Contains(request.Groups, strings.ToLower(group)) {
-			return true
-		}
+	if slices.ContainsFunc(cluster.Entra.AdminGroups, func(group string) bool { return slices.Contains(request.Groups, group) }) {
+		return true
 	}
 	action, scope := dataAction(cluster.ID, request)
-	return p.Bool("aadProfile.enableAzureRBAC") && s.Directory.AllowsData(view, resource.Caller{ObjectID: request.User, Groups: request.Groups}, action, scope)
+	return cluster.Entra.AzureRBAC &&
+		s.Directory.AllowsData(view, resource.Caller{ObjectID: request.User, Groups: request.Groups}, action, scope)
 }
 
 var dataVerbs = map[string]string{
-	"get": "read", "list": "read", "watch": "read", "create": "write", "update": "write", "patch": "write", "delete": "delete", "deletecollection": "delete",
+	"get": "read", "list": "read", "watch": "read", "create": "write", "update": "write", "patch": "write",
+	"delete": "delete", "deletecollection": "delete",
 }
 
 // dataAction names a Kubernetes request as Azure's roles do, such as managedClusters/apps/deployments/write.
@@ -78,14 +92,14 @@ func dataAction(cluster arm.ID, request authorizationv1.SubjectAccessReviewSpec)
 	}
 	r := request.ResourceAttributes
 	if r == nil {
-		return ClusterType + "/nonResource/" + verb(request.NonResourceAttributes.Verb), cluster
+		return model.ClusterType + "/nonResource/" + verb(request.NonResourceAttributes.Verb), cluster
 	}
 	if scope = cluster; r.Namespace != "" {
 		scope = cluster.Child("namespaces", r.Namespace)
 	}
 	// Some of these arrive as GET, but none of them only reads.
 	if slices.Contains([]string{"exec", "attach", "portforward", "proxy"}, r.Subresource) {
-		return path.Join(ClusterType, r.Group, r.Resource, r.Subresource, "action"), scope
+		return path.Join(model.ClusterType, r.Group, r.Resource, r.Subresource, "action"), scope
 	}
-	return path.Join(ClusterType, r.Group, r.Resource, verb(r.Verb)), scope
+	return path.Join(model.ClusterType, r.Group, r.Resource, verb(r.Verb)), scope
 }

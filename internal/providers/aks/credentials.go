@@ -4,80 +4,75 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/kubeconfig"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var localDisabled = arm.NewRule("local-accounts-admin-credential", 400, "BadRequest", arm.Reported, "The admin credential, or an access profile, is asked for while local accounts are disabled.")
+var localDisabled = arm.NewRule("local-accounts-admin-credential", 400, "BadRequest", arm.Reported,
+	"The admin credential, or an access profile, is asked for while local accounts are disabled.")
+
+var roleUnknown = arm.NewRule("access-profile-role", 400, "InvalidParameter", arm.Inferred,
+	"An access profile is asked for a role that does not exist.")
 
 func (s *Service) listCredential(role string) func(context.Context, *resource.Call) (any, error) {
-	return func(_ context.Context, c *resource.Call) (any, error) {
-		kubeconfig, err := s.kubeconfig(c.Record, role)
-		return arm.Doc{"kubeconfigs": []arm.Doc{{"name": role, "value": kubeconfig}}}, err
+	return func(ctx context.Context, c *resource.Call) (any, error) {
+		content, err := s.kubeconfig(ctx, model.ClusterOf(c.Record), role)
+		return arm.Doc{"kubeconfigs": []arm.Doc{{"name": role, "value": content}}}, err
 	}
 }
 
-func (s *Service) readAccessProfile(_ context.Context, c *resource.Call) (any, error) {
-	if err := checkLocalAccounts(c.Record); err != nil {
+func (s *Service) readAccessProfile(ctx context.Context, c *resource.Call) (any, error) {
+	if err := checkLocalAccounts(model.ClusterOf(c.Record)); err != nil {
 		return nil, err
 	}
-	for role := range accountSubjects {
+	for role := range model.AccountSubjects {
 		if arm.Same(role, c.Args[0]) {
-			kubeconfig, err := s.kubeconfig(c.Record, role)
+			content, err := s.kubeconfig(ctx, model.ClusterOf(c.Record), role)
 			return arm.Doc{
-				"id": spellID(c.Record.ID).Child("accessProfiles", role), "name": role, "type": namespace + "/ManagedClusters/AccessProfiles",
-				"location": c.Record.Body.Text("location"), "properties": arm.Doc{"kubeConfig": kubeconfig},
+				"id": model.SpellID(c.Record.ID).Child("accessProfiles", role), "name": role,
+				"type":     model.Namespace + "/ManagedClusters/AccessProfiles",
+				"location": c.Record.Body.Text("location"), "properties": arm.Doc{"kubeConfig": content},
 			}, err
 		}
 	}
-	return nil, arm.Invalid("roleName", "There is no role %q. The roles are %s, %s and %s.", c.Args[0], adminRole, userRole, monitoringRole)
+	return nil, roleUnknown.Refuse("roleName",
+		"There is no role %q. The roles are %s, %s and %s.", c.Args[0], model.AdminRole, model.UserRole, model.MonitoringRole)
 }
 
-func checkLocalAccounts(cluster *resource.Record) error {
-	if properties(cluster).Bool("disableLocalAccounts") {
-		return localDisabled.Refuse("disableLocalAccounts", "The cluster's local accounts are disabled. Fetch the user credential, which signs in through Entra.")
+func checkLocalAccounts(cluster *model.Cluster) error {
+	if !cluster.LocalAccounts {
+		return localDisabled.Refuse("disableLocalAccounts",
+			"The cluster's local accounts are disabled. Fetch the user credential, which signs in through Entra.")
 	}
 	return nil
 }
 
-// hostOf is the name under which clients reach a cluster. Unlike its fqdn, it resolves everywhere.
-func (s *Service) hostOf(cluster *resource.Record) string {
-	if isPrivate(properties(cluster)) {
-		return s.PrivateHost
+func (s *Service) kubeconfig(ctx context.Context, cluster *model.Cluster, role string) ([]byte, error) {
+	user := kubeconfig.Certificate(cluster.Accounts[role].Pair)
+	user.Token = cluster.Accounts[role].Token
+	if err := checkLocalAccounts(cluster); err != nil && role == model.AdminRole {
+		return nil, err
 	}
-	endpoint, _ := url.Parse(s.Endpoint) // the server made it
-	return endpoint.Hostname()
-}
-
-func (s *Service) kubeconfig(cluster *resource.Record, role string) ([]byte, error) {
-	p, state, name := properties(cluster), clusterOf(cluster), cluster.ID.Name()
-	account := state.Accounts[role]
-	user := &clientcmdapi.AuthInfo{ClientCertificateData: []byte(account.Cert), ClientKeyData: []byte(account.Key), Token: account.Token}
-	if disabled := checkLocalAccounts(cluster); disabled != nil && role == adminRole {
-		return nil, disabled
-	} else if disabled != nil || role == userRole && p.Has("aadProfile") {
-		user = &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
-			APIVersion: "client.authentication.k8s.io/v1beta1", Command: s.TokenCommand, Args: []string{"token", "--server-id", audienceOf(p)},
-			InteractiveMode: clientcmdapi.NeverExecInteractiveMode, InstallHint: "This kubeconfig signs in through the aksle command. Put it on your PATH.",
-		}}
+	if cluster.Entra != nil && (!cluster.LocalAccounts || role == model.UserRole) {
+		user = kubeconfig.TokenCommand(s.TokenCommand, cluster.Entra.Audience)
 	}
-	userName := fmt.Sprintf("%s_%s_%s", role, cluster.ID.Group(), name)
-	content, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{name: {
-			Server: "https://" + net.JoinHostPort(s.hostOf(cluster), strconv.Itoa(state.Port)), CertificateAuthorityData: []byte(state.Boot.Keys.CA.Cert),
-		}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{userName: user},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: userName}},
-		CurrentContext: name,
-	})
+	port, err := s.holdPort(ctx, cluster.ID)
+	if err != nil {
+		return nil, err
+	}
+	if port == 0 {
+		return nil, arm.NotFound(cluster.ID) // it has just gone
+	}
+	content, err := kubeconfig.Config{
+		Name: cluster.ID.Name(), UserName: fmt.Sprintf("%s_%s_%s", role, cluster.ID.Group(), cluster.ID.Name()), User: user,
+		Server: "https://" + net.JoinHostPort(s.hostOf(cluster), strconv.Itoa(port)), CA: cluster.Boot.Keys.CA.Cert,
+	}.YAML()
 	if user.Exec == nil {
 		content = hideExec(content)
 	}

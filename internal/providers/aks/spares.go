@@ -11,6 +11,9 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/controlplane"
+	"github.com/aksle-dev/aksle/internal/hosting"
+	"github.com/aksle-dev/aksle/internal/providers/aks/addon"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
 // spares keeps control planes started for the next creates. A spare is a record of its own, with keys and
@@ -23,16 +26,16 @@ type spares struct {
 
 func newSpares(service *Service) *spares {
 	s := &spares{service: service}
-	s.want(controlplane.Shape{Version: service.offer(service.CreateReal).defaultVersion(), ServiceCIDRs: defaultServiceCIDR})
+	s.want(controlplane.Shape{Version: service.versions(service.CreateReal).Default(), ServiceCIDRs: model.DefaultServiceCIDR})
 	return s
 }
 
 func (s *spares) want(shape controlplane.Shape) { s.shape.Store(&shape) }
 
 // take removes and returns the spare that fits and is furthest along, or nil.
-func (s *spares) take(tx *resource.Tx, shape controlplane.Shape) (best *resource.Record) {
-	for _, spare := range tx.List(spareType, "") {
-		if s.fits(spare, shape) && tx.Member(spare.Holder) != nil && (best == nil || clusterOf(spare).Furnished) {
+func (s *spares) take(tx *resource.Tx, shape controlplane.Shape) (best *model.Cluster) {
+	for _, spare := range model.Clusters(tx.View, model.SpareType) {
+		if s.fits(spare, shape) && tx.Member(spare.Holder) != nil && (best == nil || spare.Started) {
 			best = spare
 		}
 	}
@@ -43,9 +46,9 @@ func (s *spares) take(tx *resource.Tx, shape controlplane.Shape) (best *resource
 }
 
 // fits also asks for today's issuer: the server's address may have changed since the spare was made.
-func (s *spares) fits(spare *resource.Record, shape controlplane.Shape) bool {
-	state := clusterOf(spare)
-	return !spare.Deleting && state.Boot.Shape == shape && state.RealNodes == s.service.CreateReal && state.Boot.Issuer == s.service.issuerURL(state.Plane)
+func (s *spares) fits(spare *model.Cluster, shape controlplane.Shape) bool {
+	return !spare.Deleting && spare.Boot.Shape == shape && spare.RealNodes == s.service.CreateReal &&
+		spare.Boot.Issuer == s.service.issuerURL(spare.Plane)
 }
 
 // keep refills at low priority: one spare at a time, and only while no cluster is being created.
@@ -71,20 +74,17 @@ func (s *spares) keep(ctx context.Context) {
 }
 
 // review says which spare to drop, or whether to add one now.
-func (s *spares) review(view *resource.View) (surplus *resource.Record, missing bool) {
-	held := s.service.held(view, spareType)
-	if slices.ContainsFunc(held, func(r *resource.Record) bool { return r.Deleting }) {
+func (s *spares) review(view *resource.View) (surplus *model.Cluster, missing bool) {
+	held, wanted := s.service.held(view, model.SpareType), s.service.Spares
+	if slices.ContainsFunc(held, func(spare *model.Cluster) bool { return spare.Deleting }) {
 		return nil, false
 	}
-	fits := slices.ContainsFunc(held, func(r *resource.Record) bool {
-		return s.fits(r, *s.shape.Load())
-	})
-	if len(held) > s.service.Spares || len(held) == s.service.Spares && len(held) > 0 && !fits {
+	fits := slices.ContainsFunc(held, func(spare *model.Cluster) bool { return s.fits(spare, *s.shape.Load()) })
+	if len(held) > wanted || len(held) == wanted && wanted > 0 && !fits {
 		return held[0], false
 	}
-	return nil, len(held) < s.service.Spares &&
-		!slices.ContainsFunc(held, func(r *resource.Record) bool { return r.State == resource.Creating }) &&
-		!slices.ContainsFunc(s.service.held(view, ClusterType), func(r *resource.Record) bool { return r.State == resource.Creating })
+	creating := func(c *model.Cluster) bool { return c.State == resource.Creating }
+	return nil, len(held) < wanted && !slices.ContainsFunc(append(held, s.service.held(view, model.ClusterType)...), creating)
 }
 
 func (s *spares) adjust(tx *resource.Tx) error {
@@ -95,11 +95,11 @@ func (s *spares) adjust(tx *resource.Tx) error {
 	if !missing {
 		return nil
 	}
-	state, err := s.service.newClusterState(*s.shape.Load())
+	state, err := model.NewClusterState(*s.shape.Load(), s.service.CreateReal, s.service.issuerURL)
 	if err != nil {
 		return err
 	}
-	spare := resource.NewRecord(arm.ID("/spares/"+state.Plane), spareType, nil)
+	spare := resource.NewRecord(arm.ID("/spares/"+state.Plane), model.SpareType, nil)
 	spare.Holder, spare.State = s.service.Repository.Self(), resource.Creating
 	spare.SetPrivate(state)
 	tx.Put(spare)
@@ -107,25 +107,24 @@ func (s *spares) adjust(tx *resource.Tx) error {
 }
 
 func (s *spares) reconcile(ctx context.Context, w *resource.Work) error {
-	live, release, err := s.service.host.use(ctx, w.Record.ID, ifRoom)
-	if errors.Is(err, errNoRoom) {
+	live, release, err := s.service.use(ctx, w.Record.ID, hosting.IfRoom)
+	if errors.Is(err, hosting.ErrAsleep) {
 		w.Again = 2 * time.Second
 		return nil
-	}
-	if err == nil {
-		defer release()
-		err = furnishOnce(ctx, w.Record, live)
 	}
 	if err != nil {
 		return err
 	}
+	defer release()
 	w.Again = 10 * time.Second // it may be put to sleep, and there may be room again later
-	if w.Record.State == resource.Succeeded {
+	if w.Record.State == resource.Succeeded && !addon.Due(model.ClusterOf(w.Record)) {
 		return nil
+	}
+	if err := s.service.equip(ctx, w, live); err != nil {
+		return err
 	}
 	return w.Update(ctx, func(_ *resource.Tx, spare *resource.Record) error {
 		spare.State = resource.Succeeded
-		resource.EditPrivate(spare, func(state *clusterState) { state.Furnished = true })
 		return nil
 	})
 }

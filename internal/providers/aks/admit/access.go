@@ -1,0 +1,58 @@
+package admit
+
+import (
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+)
+
+var apiServerAccess = feature{
+	defaults: defaultAccess,
+	rules:    []clusterRule{checkAuthorizedRanges},
+	support: map[string]string{
+		"apiServerAccessProfile": "Acted on: `authorizedIPRanges` and `enablePrivateCluster`. The rest is only stored.",
+	},
+}
+
+var (
+	privateRanges = arm.NewRule("private-authorized-ranges", 400, "InvalidParameter", arm.Reported,
+		"A private cluster has `authorizedIPRanges`.")
+	zeroRangeMixed = arm.NewRule("authorized-zero-mixed", 400, "InvalidParameter", arm.Reported,
+		"0.0.0.0/32 is authorised together with other ranges.")
+	rangeMalformed = arm.NewRule("authorized-range-malformed", 400, "InvalidParameter", arm.Inferred,
+		"An authorised range is neither an address nor a CIDR.")
+)
+
+func isPrivate(cluster arm.Doc) bool {
+	return cluster.Bool("apiServerAccessProfile.enablePrivateCluster")
+}
+
+func defaultAccess(c *clusterChange) {
+	c.p.DeleteEmpty(model.RangesPath)
+	if isPrivate(c.p) {
+		c.p.Default("apiServerAccessProfile.privateDNSZone", "system")
+		c.p.Default("apiServerAccessProfile.enablePrivateClusterPublicFQDN", true)
+	}
+}
+
+func checkAuthorizedRanges(c *clusterChange) error {
+	const maxRanges = 2000
+	ranges := c.p.Texts(model.RangesPath)
+	if len(ranges) > 0 && isPrivate(c.p) {
+		return privateRanges.Refuse(model.RangesPath, "A private cluster cannot have authorizedIPRanges.")
+	}
+	if len(ranges) > maxRanges {
+		return rangeMalformed.Refuse(model.RangesPath, "There are %d authorised ranges; there may be %d.", len(ranges), maxRanges)
+	}
+	for _, text := range ranges {
+		prefix, err := model.ParseRange(text)
+		if err != nil {
+			return rangeMalformed.Refuse(model.RangesPath,
+				"The authorised range %q must be an address or a CIDR, such as 203.0.113.0/24.", text)
+		}
+		if prefix.String() == "0.0.0.0/32" && len(ranges) > 1 {
+			return zeroRangeMixed.Refuse(model.RangesPath,
+				"0.0.0.0/32 admits only the cluster itself, and cannot be combined with other ranges.")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package admit
+
+import (
+	"strings"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/controlplane"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+	"github.com/aksle-dev/aksle/internal/providers/aks/offer"
+)
+
+var (
+	busyCluster = arm.NewRule("busy-cluster", 409, "OperationNotAllowed", arm.Reported,
+		"A pool is changed while an operation runs on its cluster.")
+	busyPool = arm.NewRule("busy-pool-blocks-cluster", 409, "OperationNotAllowed", arm.Reported,
+		"A cluster is changed while an operation runs on one of its pools.")
+	stoppedUpdate = arm.NewRule("stopped-update", 400, "OperationNotAllowed", arm.Reported,
+		"A stopped cluster, or one of its pools, is changed. It can only be started or deleted.")
+)
+
+// Admitter admits clusters and pools on one server.
+type Admitter struct {
+	Tenant string
+	// Versions lists those that a cluster with either kind of nodes can have. CreateReal is the kind of new clusters.
+	Versions   func(realNodes bool) offer.Versions
+	CreateReal bool
+	// NewPlane gives the record of a new cluster a control plane of a shape, and a port.
+	NewPlane func(w *resource.Write, shape controlplane.Shape) error
+	// CheckNodes refuses what Azure would accept, but this server cannot give a cluster's nodes.
+	CheckNodes func(view *resource.View, cluster *model.Cluster) error
+}
+
+// Cluster is the cluster type's Admit.
+func (a Admitter) Cluster(w *resource.Write) error {
+	c := &clusterChange{
+		change: change{
+			p: w.New.Body.Ensure("properties"), old: w.OldBody().Object("properties"), given: w.Body.Object("properties"),
+			apiVersion: w.APIVersion, versions: a.Versions(a.CreateReal),
+		},
+		id: w.New.ID, body: w.New.Body, region: w.New.Body.Text("location"), view: w.Tx.View,
+	}
+	if !c.creating() {
+		if err := CheckChangeable(w); err != nil {
+			return err
+		}
+		c.versions = a.Versions(model.ClusterOf(w.Old).RealNodes)
+	}
+	if err := c.admit(); err != nil {
+		return err
+	}
+	if err := a.wantControlPlane(c, w); err != nil {
+		return err
+	}
+	if err := a.admitNodeGroup(c, w); err != nil {
+		return err
+	}
+	if err := admitProfiles(c, w); err != nil {
+		return err
+	}
+	return a.checkTogether(w.Tx.View, w.New)
+}
+
+func (a Admitter) checkTogether(view *resource.View, cluster *resource.Record) error {
+	if err := CheckPools(view, cluster); err != nil {
+		return err
+	}
+	return a.CheckNodes(view, model.ClusterOf(cluster))
+}
+
+// wantControlPlane settles the version, and records how the control plane should run.
+func (a Admitter) wantControlPlane(c *clusterChange, w *resource.Write) (err error) {
+	shape := controlplane.Shape{
+		ServiceCIDRs: strings.Join(c.p.Texts("networkProfile.serviceCidrs"), ","), PodSecurity: c.p.Bool("enablePodSecurityPolicy"),
+	}
+	if shape.Version, err = admitClusterVersion(c, model.ClusterOf(w.Old)); err != nil {
+		return err
+	}
+	if c.creating() {
+		if err := a.NewPlane(w, shape); err != nil {
+			return err
+		}
+	}
+	model.EditCluster(w.New, func(state *model.ClusterState) {
+		wanted := state.Want()
+		wanted.Boot.Shape, state.Requested = shape, shape.Version
+		if !c.creating() && c.changed("disableLocalAccounts", "aadProfile.serverAppID") {
+			wanted.Boot.Epoch++
+		}
+		if shape.Version != state.Boot.Version {
+			w.New.State = model.Upgrading
+		}
+	})
+	return nil
+}
+
+// CheckChangeable refuses a change to a cluster that is stopped, or one of whose pools is busy.
+func CheckChangeable(w *resource.Write) error {
+	if err := checkRunning(w.Old); err != nil {
+		return err
+	}
+	for _, pool := range w.Tx.List(model.PoolType, w.ID) {
+		if err := CheckPoolIdle(pool); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckPoolIdle refuses a change, from outside it, to a pool that is busy.
+func CheckPoolIdle(pool *resource.Record) error {
+	if pool.Operation != "" {
+		return busyPool.Refuse("", "The pool %q is %s. Wait for that to end, or abort it.", pool.ID.Name(), pool.State)
+	}
+	return nil
+}
+
+func checkRunning(cluster *resource.Record) error {
+	if model.ClusterOf(cluster).Stopped {
+		return stoppedUpdate.Refuse("", "The cluster %q is stopped. It can only be started or deleted.", cluster.ID.Name())
+	}
+	return nil
+}
+
+// EditParent returns the cluster of a pool that is being changed, unless the cluster is busy or stopped.
+func EditParent(tx *resource.Tx, pool arm.ID) (*resource.Record, error) {
+	cluster := tx.Edit(pool.Parent())
+	if cluster.Operation != "" {
+		return nil, busyCluster.Refuse("", "The cluster %q is %s. Wait for that to end, or abort it.", cluster.ID.Name(), cluster.State)
+	}
+	return cluster, checkRunning(cluster)
+}

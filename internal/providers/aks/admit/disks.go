@@ -1,0 +1,64 @@
+package admit
+
+import "github.com/aksle-dev/aksle/internal/arm"
+
+var disks = feature{
+	poolDefaults: defaultDisk,
+	poolRules:    []poolRule{checkEphemeralDisk},
+	poolSupport: map[string]string{
+		"osDiskSizeGB": "Acted on: the nodes' ephemeral storage.",
+		"osDiskType":   "Checked, and shown as a node label.",
+	},
+}
+
+const ephemeralDiskVersion = "2020-09-01"
+
+var (
+	noEphemeral = arm.NewRule("ephemeral-unsupported", 400, "VMSizeDoesNotSupportEphemeralOS", arm.Reported,
+		"An ephemeral OS disk on a size without local storage.")
+	ephemeralSize = arm.NewRule("ephemeral-too-large", 400, "VMCacheSizeTooSmall", arm.Reported,
+		"An ephemeral OS disk is larger than the size's local storage.")
+)
+
+func defaultDisk(c *poolChange) {
+	c.dropZero("osDiskSizeGB")
+	c.p.Default("kubeletDiskType", "OS")
+	p, size := c.p, c.settings().Size()
+	wanted := 128
+	if p.Has("osDiskSizeGB") {
+		wanted = p.Int("osDiskSizeGB")
+	}
+	if size.LocalGB >= wanted && c.apiVersion >= ephemeralDiskVersion {
+		p.Default("osDiskType", "Ephemeral")
+	}
+	p.Default("osDiskType", "Managed")
+	switch {
+	case p.Is("osDiskType", "Ephemeral") && size.LocalGB >= 128:
+		wanted = min(size.LocalGB, 2040)
+	case p.Is("osDiskType", "Ephemeral"):
+		wanted = max(size.LocalGB, 30)
+	case c.apiVersion <= modesVersion:
+		wanted = 100
+	case size.Cores >= 64:
+		wanted = 1024
+	case size.Cores >= 16:
+		wanted = 512
+	case size.Cores >= 8:
+		wanted = 256
+	}
+	p.Default("osDiskSizeGB", wanted)
+}
+
+func checkEphemeralDisk(c *poolChange) error {
+	pool := c.settings()
+	switch room, size := pool.Size().LocalGB, pool.Groups[0].Size; {
+	case !c.p.Is("osDiskType", "Ephemeral"):
+	case room < 30:
+		return noEphemeral.Refuse("agentPoolProfile.osDiskType",
+			"%s has no local storage for an ephemeral OS disk. Use Managed, or a size such as Standard_D4ds_v5.", size)
+	case pool.DiskGB > room:
+		return ephemeralSize.Refuse("agentPoolProfile.osDiskSizeGB",
+			"An ephemeral OS disk of %d GB does not fit on %s, which has room for %d GB.", pool.DiskGB, size, room)
+	}
+	return nil
+}

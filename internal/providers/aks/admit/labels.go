@@ -1,0 +1,45 @@
+package admit
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+)
+
+var labels = feature{
+	poolDefaults: func(c *poolChange) { c.p.DeleteEmpty("nodeLabels") },
+	poolRules:    []poolRule{checkLabels},
+	poolSupport: map[string]string{
+		"nodeLabels": "Acted on.",
+	},
+}
+
+var (
+	labelNamespace = arm.NewRule("label-namespace", 400, "BadRequest", arm.Reported,
+		"A node label is under kubernetes.io, k8s.io or kubernetes.azure.com, or is malformed.")
+	labelReserved = arm.NewRule("label-reserved-key", 400, "NodeLabelKeyNotAllowed", arm.Inferred,
+		"The label `agentpool` is not the pool's name.")
+)
+
+func checkLabels(c *poolChange) error {
+	labels := c.p.TextMap("nodeLabels")
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		value := labels[key]
+		prefix, _, prefixed := strings.Cut(key, "/")
+		within := func(domain string) bool { return prefixed && strings.HasSuffix("."+prefix, "."+domain) }
+		switch err := model.LabelProblem(key, value); {
+		case err != nil:
+			return labelNamespace.Refuse(key+"="+value, "The node label %s=%s is malformed: %v.", key, value, err)
+		case key == "agentpool" && value != c.name:
+			return labelReserved.Refuse(key+"="+value, "The label agentpool is AKS's own, and can only be %q.", c.name)
+		case key == priorityLabel && value == "spot" && isSpot(c.p), within("kubelet.kubernetes.io"), within("node.kubernetes.io"):
+		case within("kubernetes.azure.com"), within("kubernetes.io"), within("k8s.io"):
+			return labelNamespace.Refuse(key+"="+value,
+				"The node label %s lies under %s, which is reserved. Use a prefix of your own, or node.kubernetes.io.", key, prefix)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package admit
+
+import (
+	"strings"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+	"github.com/aksle-dev/aksle/internal/providers/aks/offer"
+)
+
+var machines = feature{
+	poolDefaults: defaultMachines,
+	poolRules:    []poolRule{checkSize, checkSystem},
+	poolSupport: map[string]string{
+		"enableFIPS":         "Shown as a node label.",
+		"enableNodePublicIP": "Acted on: nodes get an external address that is reserved for documentation.",
+		"osSKU":              "Shown on the nodes. A change replaces them.",
+		"osType":             "Acted on: the nodes' names, labels and system.",
+		"vmSize":             "Acted on: the nodes' CPU, memory, GPUs and architecture.",
+	},
+}
+
+const defaultSize = "Standard_D4ds_v5"
+
+var (
+	sizeUnknown  = arm.NewRule("vm-size-unknown", 400, "VMSizeNotSupported", arm.Inferred, "The VM size fits no family's naming scheme.")
+	osSKUInvalid = arm.NewRule("os-sku-invalid", 400, "InvalidOSSKU", arm.Inferred, "`osSKU` is unknown, or of the other `osType`.")
+)
+
+func defaultMachines(c *poolChange) {
+	p := c.p
+	p.Default("osType", "Linux")
+	if isWindows(p) {
+		p.Default("osSKU", "Windows2022")
+	}
+	if !p.Is("type", model.SingleMachines) || !p.Has("virtualMachinesProfile") {
+		p.Default("vmSize", defaultSize)
+	}
+	if p.Has("vmSize") && p.Is("vmSize", c.old.Text("vmSize")) {
+		p.Set("vmSize", c.old.Text("vmSize"))
+	}
+	p.DeleteEmpty("kubeletConfig", "linuxOSConfig", "tags")
+	c.fill(arm.Doc{
+		"osSKU": "Ubuntu", "enableNodePublicIP": false, "enableFIPS": false,
+		"securityProfile.sshAccess": "LocalUser", "securityProfile.enableVTPM": false, "securityProfile.enableSecureBoot": false,
+	})
+}
+
+func checkSize(c *poolChange) error {
+	for _, g := range c.settings().Groups {
+		if _, known := offer.ParseSize(g.Size); !known {
+			return sizeUnknown.Refuse("agentPoolProfile.vmSize", "There is no VM size %q. Sizes look like Standard_D4ds_v5.", g.Size)
+		}
+	}
+	return nil
+}
+
+func checkSystem(c *poolChange) error {
+	if strings.HasPrefix(c.p.Text("osSKU"), "Windows") != isWindows(c.p) {
+		return osSKUInvalid.Refuse("agentPoolProfile.osSKU", "osSKU %s does not go with osType %s.", c.p.Text("osSKU"), c.p.Text("osType"))
+	}
+	return nil
+}

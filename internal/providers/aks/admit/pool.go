@@ -1,0 +1,115 @@
+package admit
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+	"github.com/aksle-dev/aksle/internal/providers/aks/offer"
+)
+
+// poolRequest is a pool as it arrives, inline in its cluster or on its own. Both ways meet the same rules.
+type poolRequest struct {
+	id                arm.ID
+	properties, given arm.Doc
+	order             int
+	apiVersion        string
+	versions          offer.Versions
+	controlPlane      string
+	// followsCluster makes a pool that names no version take its cluster's new one.
+	followsCluster bool
+}
+
+// Pool is the pool type's Admit.
+func (a Admitter) Pool(w *resource.Write) error {
+	record, err := EditParent(w.Tx, w.ID)
+	if err != nil {
+		return err
+	}
+	cluster := model.ClusterOf(record)
+	request := poolRequest{
+		id: w.New.ID, properties: w.New.Body.Ensure("properties"), given: w.Body.Object("properties"),
+		apiVersion: w.APIVersion, versions: a.Versions(cluster.RealNodes), controlPlane: cluster.Boot.Version,
+	}
+	if w.Old == nil {
+		request.properties.Default("enableAutoScaling", false)
+		for _, sibling := range w.Tx.List(model.PoolType, cluster.ID) {
+			request.order = max(request.order, model.PoolOf(sibling).Order+1)
+			if subnet := model.Properties(sibling).Text("vnetSubnetID"); subnet != "" {
+				request.properties.Default("vnetSubnetID", subnet)
+			}
+		}
+	}
+	if err := request.admit(record, w.Old, w.New); err != nil {
+		return err
+	}
+	if w.Old != nil && model.PoolOf(w.Old).System() && !hasSystemPool(w.Tx.View, cluster.ID, "") {
+		return lastSystem.Refuse("agentPoolProfile.mode",
+			"%q is the cluster's last System pool. Add another before making it a User pool.", w.ID.Name())
+	}
+	if w.Old == nil || !arm.Equal(w.Old.Body, w.New.Body) {
+		record.ETag = uuid.NewString() // the cluster shows its pools
+	}
+	return a.checkTogether(w.Tx.View, record)
+}
+
+// PoolDeletion is the pool type's AdmitDelete.
+func PoolDeletion(w *resource.Write) error {
+	cluster, err := EditParent(w.Tx, w.ID)
+	if err != nil {
+		return err
+	}
+	if model.PoolOf(w.Old).System() && !hasSystemPool(w.Tx.View, cluster.ID, w.ID) {
+		return lastSystem.Refuse("", "%q is the cluster's last System pool. Add another first, or delete the cluster.", w.ID.Name())
+	}
+	cluster.ETag = uuid.NewString()
+	resource.EditPrivate(w.New, func(p *model.PoolState) { p.Force = arm.Same(w.Query.Get("ignore-pod-disruption-budget"), "true") })
+	return nil
+}
+
+// admit defaults and checks the properties, and fills in record.
+func (r poolRequest) admit(cluster, old, record *resource.Record) (err error) {
+	c := &poolChange{
+		change: change{p: r.properties, given: r.given, apiVersion: r.apiVersion, versions: r.versions},
+		name:   r.id.Name(), cluster: model.Properties(cluster), region: cluster.Body.Text("location"),
+	}
+	state := &model.PoolState{Order: r.order, PickedSize: !r.properties.Has("vmSize")}
+	if old != nil {
+		c.old, state = model.Properties(old), resource.PrivateOf[model.PoolState](old)
+	}
+	c.pickedSize = state.PickedSize
+	if err := c.admit(); err != nil {
+		return err
+	}
+	before := state.Build
+	if state.Build.Version, err = admitPoolVersion(c, state, r.controlPlane, r.followsCluster); err != nil {
+		return err
+	}
+	if state.Build.Version != before.Version || c.changed("osSKU", "vmSize", "enableFIPS") {
+		state.Build.Image = c.settings().NewestImage(state.Build.Version)
+	}
+	if c.creating() {
+		model.ReportBuild(c.p, state.Build)
+	} else {
+		c.p.Set("nodeImageVersion", c.old.Get("nodeImageVersion"))
+		record.State = poolActivity(c, state.Build != before)
+	}
+	settleCount(c)
+	record.SetPrivate(state)
+	return nil
+}
+
+func poolActivity(c *poolChange, rebuilt bool) string {
+	switch {
+	case c.changed("powerState.code") && c.p.Is("powerState.code", model.Stopped):
+		return model.Stopping
+	case c.changed("powerState.code"):
+		return model.Starting
+	case rebuilt:
+		return model.Upgrading
+	case c.changed("count"):
+		return model.Scaling
+	}
+	return resource.Updating
+}

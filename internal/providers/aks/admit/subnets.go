@@ -1,0 +1,116 @@
+package admit
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/agentpool"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+)
+
+var subnets = feature{
+	setRules: []setRule{checkSubnets, checkSubnetRoom},
+	poolSupport: map[string]string{
+		"podSubnetID":  "Acted on: pods take their addresses from it.",
+		"vnetSubnetID": "Acted on: nodes take their addresses from it.",
+	},
+}
+
+var (
+	subnetMissing = arm.NewRule("subnet-missing", 400, "SubnetNotFound", arm.Inferred,
+		"A pool's subnet does not exist, or lies in another region.")
+	serviceOverSubnet = arm.NewRule("service-subnet-overlap", 400, "ServiceCidrOverlapExistingSubnetsCidr", arm.Reported,
+		"The service CIDR overlaps any subnet of the cluster's network.")
+	podOverNetwork = arm.NewRule("pod-vnet-overlap", 400, "NetworkProfileCIDROverlapVNET", arm.Reported,
+		"An overlay's pod CIDR overlaps the network, or kubenet's overlaps the subnet.")
+	subnetTooSmall = arm.NewRule("subnet-too-small", 400, "InsufficientSubnetSize", arm.Reported,
+		"With flat Azure CNI, nodes times (`maxPods` + 1) exceeds the subnet. Surge nodes count in an upgrade.")
+)
+
+// eachSubnet checks once each subnet that some of the pools are in.
+func (c *poolSet) eachSubnet(concerned func(*model.Pool) bool, check func(arm.ID) error) error {
+	checked := map[string]bool{}
+	for _, pool := range c.pools {
+		for _, id := range pool.Subnets() {
+			if checked[id.Key()] || !concerned(pool) {
+				continue
+			}
+			checked[id.Key()] = true
+			if err := check(id); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func checkSubnets(c *poolSet) error {
+	return c.eachSubnet(func(*model.Pool) bool { return true }, c.checkSubnet)
+}
+
+func (c *poolSet) checkSubnet(id arm.ID) error {
+	const target = "agentPoolProfile.vnetSubnetID"
+	subnet, network := c.view.Get(id), c.view.Get(id.Parent())
+	if !subnet.Is(subnetType) {
+		return subnetMissing.Refuse(target, "There is no subnet %s.", id)
+	}
+	if here, there := c.cluster.Body.Text("location"), network.Body.Text("location"); here != there {
+		return subnetMissing.Refuse(target, "The subnet %q is in %s, and the cluster in %s.", id.Name(), there, here)
+	}
+	for _, other := range c.view.List(subnetType, network.ID) {
+		if a, b, found := overlap(c.cluster.Network.ServiceCIDRs, model.SubnetRanges(other)); found {
+			return serviceOverSubnet.Refuse("networkProfile.serviceCIDR",
+				"The service CIDR %s overlaps %s of subnet %q. Set another serviceCidr and dnsServiceIP.", a, b, other.ID.Name())
+		}
+	}
+	taken := model.SubnetRanges(subnet)
+	if isOverlay(c.network) {
+		taken = model.PrefixesAt(network.Body, "properties.addressSpace.addressPrefixes")
+	}
+	if a, b, found := overlap(c.cluster.Network.PodCIDRs, taken); found {
+		return podOverNetwork.Refuse("networkProfile.podCIDR",
+			"The pod CIDR %s overlaps %s of network %q. Set another podCidr.", a, b, network.ID.Name())
+	}
+	return nil
+}
+
+func overlap(these, those []netip.Prefix) (a, b netip.Prefix, found bool) {
+	for _, a := range these {
+		if i := slices.IndexFunc(those, a.Overlaps); i >= 0 {
+			return a, those[i], true
+		}
+	}
+	return a, b, false
+}
+
+func checkSubnetRoom(c *poolSet) error {
+	changing := func(pool *model.Pool) bool { return c.cluster.Network.Flat() && pool.State != resource.Succeeded }
+	return c.eachSubnet(changing, func(id arm.ID) error {
+		needed, room := demandOn(c.view, id), agentpool.UsableAddresses(model.SubnetRanges(c.view.Get(id)))
+		if needed > room {
+			return subnetTooSmall.Refuse("agentPoolProfile.count",
+				"The pools in subnet %q need %d addresses, one for each node and each of its maxPods, with surge nodes in an "+
+					"upgrade. It has %d.", id.Name(), needed, room)
+		}
+		return nil
+	})
+}
+
+// demandOn counts the addresses that all clusters' pools need in a subnet.
+func demandOn(view *resource.View, subnet arm.ID) (needed int) {
+	for _, pool := range model.Pools(view, "") {
+		count := pool.Count()
+		if extra, _ := pool.Surge(count); pool.State == model.Upgrading {
+			count += extra
+		}
+		if pool.NodeSubnet.Is(subnet) {
+			needed += count
+		}
+		if pool.PodSubnet.Is(subnet) && isFlat(model.Properties(view.Get(pool.ID.Parent())).Object("networkProfile")) {
+			needed += count * pool.MaxPods
+		}
+	}
+	return needed
+}

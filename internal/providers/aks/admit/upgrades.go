@@ -1,0 +1,57 @@
+package admit
+
+import (
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+)
+
+var upgrades = feature{
+	poolDefaults: defaultUpgrades,
+	poolRules:    []poolRule{checkUpgradeSettings},
+	support: map[string]string{
+		"upgradeSettings": "Acted on: `forceUpgrade` ignores disruption budgets until its time.",
+	},
+	poolSupport: map[string]string{
+		"upgradeSettings": "Acted on: `maxSurge`, `maxUnavailable`, drain timeout and soak. `undrainableNodeBehavior` is only stored.",
+	},
+}
+
+var (
+	spotSurge = arm.NewRule("spot-upgrade-settings", 400, "InvalidParameter", arm.Reported,
+		"A Spot pool has `maxSurge` or `maxUnavailable`.")
+	surgeFormat = arm.NewRule("surge-format", 400, "InvalidParameter", arm.Inferred,
+		"`maxSurge` or `maxUnavailable` is neither a number nor a percentage.")
+)
+
+func defaultUpgrades(c *poolChange) {
+	if c.p.Has("upgradeSettingsBlueGreen") {
+		c.p.Default("upgradeStrategy", "Rolling")
+	}
+	if !isSpot(c.p) {
+		defaultSurge(c.p)
+	}
+}
+
+func defaultSurge(p arm.Doc) {
+	if unavailable, _ := model.NodesIn(p.Text("upgradeSettings.maxUnavailable"), 100); unavailable > 0 {
+		p.Default("upgradeSettings.maxSurge", "0")
+	}
+	p.Default("upgradeSettings.maxSurge", "10%")
+	p.Default("upgradeSettings.maxUnavailable", "0")
+}
+
+func checkUpgradeSettings(c *poolChange) error {
+	for _, setting := range [][2]string{{"maxSurge", "agentPoolProfile.upgrade.maxSurge"},
+		{"maxUnavailable", "agentPoolProfile.upgradeSettings.maxUnavailable"}} {
+		name, target := setting[0], setting[1]
+		text := c.p.Text("upgradeSettings." + name)
+		switch _, ok := model.NodesIn(text, 1); {
+		case text == "":
+		case isSpot(c.p):
+			return spotSurge.Refuse(target, "A Spot pool cannot have %s, which is %q. Leave it out.", name, text)
+		case !ok:
+			return surgeFormat.Refuse(target, `%s is %q; it must be a number of nodes or a percentage, such as "1" or "33%%".`, name, text)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+package agentpool
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/nodes/fit"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+)
+
+// autoscaler decides a cluster's autoscaled counts. The pools' reconcilers add and remove the nodes.
+type autoscaler struct {
+	repository *resource.Repository
+	client     kubernetes.Interface
+	cluster    *model.Cluster
+	profile    model.AutoscalerProfile
+
+	lastAdd, lastDelete time.Time
+	unneededSince       map[string]time.Time
+}
+
+// Autoscale runs an awake cluster's autoscaler until ctx ends.
+func Autoscale(ctx context.Context, repository *resource.Repository, id arm.ID, client kubernetes.Interface) {
+	// Like upstream's, it removes nothing for a while after its own start.
+	a := &autoscaler{repository: repository, client: client, lastAdd: time.Now()}
+	for {
+		if _, err := repository.Await(ctx, func(view *resource.View) bool { return len(a.look(view, id)) > 0 }); err != nil {
+			return
+		}
+		// A new interval takes effect at once.
+		interval := a.profile.ScanInterval
+		pause, cancel := context.WithTimeout(ctx, max(interval, time.Second))
+		view, _ := repository.Await(pause, func(view *resource.View) bool {
+			a.look(view, id)
+			return a.profile.ScanInterval != interval
+		})
+		cancel()
+		if pools := a.look(view, id); len(pools) > 0 {
+			if err := resource.Contain(id, func() error { return a.scan(ctx, pools) }); err != nil && ctx.Err() == nil {
+				slog.Warn("an autoscaler's scan failed", "id", id, "cause", err)
+			}
+		}
+	}
+}
+
+// look reads the cluster's settings, and returns the pools that may be resized now.
+func (a *autoscaler) look(view *resource.View, id arm.ID) []*model.Pool {
+	if a.cluster = model.ClusterOf(view.Get(id)); a.cluster == nil || a.cluster.Operation != "" {
+		return nil
+	}
+	a.profile = a.cluster.Autoscaler
+	return slices.DeleteFunc(model.Pools(view, id), func(pool *model.Pool) bool {
+		return !pool.Autoscaled || pool.State != resource.Succeeded || pool.WantedGroups() == nil
+	})
+}
+
+func (a *autoscaler) scan(ctx context.Context, pools []*model.Pool) error {
+	snapshot, err := fit.TakeSnapshot(ctx, a.client)
+	if err != nil {
+		return err
+	}
+	// Until the last decision has been carried out, the same pods would ask for the same nodes again.
+	for _, pool := range pools {
+		arriving := time.Since(a.lastAdd) < time.Minute && slices.ContainsFunc(machineNames(pool, model.Staying), snapshot.Lacks)
+		if arriving || hasBackgroundWork(a.cluster, pool) {
+			return nil
+		}
+	}
+	if grew, err := a.scaleUp(ctx, snapshot, slices.Clone(pools)); grew || err != nil {
+		a.lastAdd = time.Now()
+		return err
+	}
+	return a.scaleDown(ctx, snapshot, pools)
+}
+
+func (a *autoscaler) scaleUp(ctx context.Context, snapshot *fit.Snapshot, pools []*model.Pool) (grew bool, err error) {
+	pending := slices.DeleteFunc(snapshot.Pending, func(pod *corev1.Pod) bool {
+		return time.Since(pod.CreationTimestamp.Time) < a.profile.NewPodDelay
+	})
+	rand.Shuffle(len(pools), func(i, j int) { pools[i], pools[j] = pools[j], pools[i] })
+	for len(pending) > 0 && err == nil {
+		best, growth := -1, fit.Growth{}
+		for i, pool := range pools {
+			option := snapshot.Grow(pending, a.templates(pool), pool.MaxCount-pool.Count())
+			if option.Nodes > 0 && (best < 0 || a.prefers(option, growth)) {
+				best, growth = i, option
+			}
+		}
+		if best < 0 {
+			break
+		}
+		grew, err = true, a.resize(ctx, pools[best], growth.Nodes, nil)
+		pools = slices.Delete(pools, best, best+1)
+		pending = slices.DeleteFunc(pending, func(pod *corev1.Pod) bool { return slices.Contains(growth.Placed, pod) })
+	}
+	return grew, err
+}
+
+func (a *autoscaler) prefers(option, other fit.Growth) bool {
+	switch a.profile.Expander {
+	case "least-waste":
+		return option.Waste < other.Waste
+	case "most-pods":
+		return len(option.Placed) > len(other.Placed)
+	}
+	return false
+}
+
+// templates describes the node that a pool would add in each of its zones.
+func (a *autoscaler) templates(pool *model.Pool) (templates []*corev1.Node) {
+	zones := pool.Zones
+	if len(zones) == 0 {
+		zones = []string{""}
+	}
+	for _, zone := range zones {
+		m := model.Machine{Index: pool.NextIndex, Build: pool.Build, Size: pool.Groups[0].Size, Zone: zone}
+		templates = append(templates, describeNode(a.cluster, pool, m).Object())
+	}
+	return templates
+}
+
+func (a *autoscaler) scaleDown(ctx context.Context, snapshot *fit.Snapshot, pools []*model.Pool) error {
+	rules := fit.Shrink{
+		Utilization:    a.profile.Utilization,
+		KeepSystemPods: a.profile.KeepSystemPods, KeepLocalStorage: a.profile.KeepLocalStorage,
+	}
+	now, unneeded := time.Now(), map[string]time.Time{}
+	resting := now.Sub(a.lastAdd) < a.profile.DelayAfterAdd || now.Sub(a.lastDelete) < a.profile.DelayAfterDelete
+	budget := a.profile.BulkDelete
+	defer func() { a.unneededSince = unneeded }()
+	for _, pool := range pools {
+		var leaving []string
+		spare := pool.Count() - pool.MinCount
+		for _, name := range snapshot.EmptiestFirst(machineNames(pool, model.Staying)) {
+			if spare <= 0 || !snapshot.TryRemove(name, rules) {
+				continue
+			}
+			spare--
+			unneeded[name] = cmp.Or(a.unneededSince[name], now)
+			if !resting && budget > 0 && now.Sub(unneeded[name]) >= a.profile.UnneededTime {
+				leaving, budget = append(leaving, name), budget-1
+			}
+		}
+		if len(leaving) > 0 {
+			a.lastDelete = now
+			if err := a.resize(ctx, pool, -len(leaving), leaving); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// resize changes a pool's count without an operation, so that it holds up no user's request.
+func (a *autoscaler) resize(ctx context.Context, seen *model.Pool, by int, leaving []string) error {
+	return a.repository.Update(ctx, func(tx *resource.Tx) error {
+		pool, cluster := tx.Get(seen.ID), tx.Get(seen.ID.Parent())
+		if pool == nil || pool.UID != seen.UID || pool.Generation != seen.Generation || cluster.Operation != "" ||
+			cluster.Holder != a.repository.Self() {
+			return nil // the next scan sees what has changed
+		}
+		pool = tx.Edit(pool.ID)
+		model.SetCount(pool, seen.Count()+by)
+		resource.EditPrivate(pool, func(state *model.PoolState) {
+			for i, m := range state.Machines {
+				if slices.Contains(leaving, MachineName(seen, m)) {
+					state.Machines[i].Leaving = model.AfterDrain
+				}
+			}
+		})
+		pool.Generation++
+		return nil
+	})
+}

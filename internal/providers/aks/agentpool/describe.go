@@ -1,0 +1,132 @@
+package agentpool
+
+import (
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	quantity "k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+	"github.com/aksle-dev/aksle/internal/providers/aks/offer"
+)
+
+// How a machine shows in Kubernetes, with AKS's names and labels.
+
+func scaleSetName(pool *model.Pool) string {
+	if pool.Windows() {
+		return "aks" + pool.ID.Name()
+	}
+	return fmt.Sprintf("aks-%s-%08d-vmss", pool.ID.Name(), crc32.ChecksumIEEE([]byte(pool.UID))%1e8)
+}
+
+// MachineName is also the name of the machine's node.
+func MachineName(pool *model.Pool, m model.Machine) string {
+	set := scaleSetName(pool)
+	switch pool.Kind {
+	case model.AvailabilitySet:
+		return strings.TrimSuffix(set, "vmss") + strconv.Itoa(m.Index)
+	case model.SingleMachines:
+		return strings.TrimSuffix(set, "s") + strconv.Itoa(m.Index+1)
+	}
+	return fmt.Sprintf("%s%06s", set, strconv.FormatInt(int64(m.Index), 36))
+}
+
+func machineNames(pool *model.Pool, departures ...model.Departure) (names []string) {
+	for _, m := range pool.Machines {
+		if slices.Contains(departures, m.Leaving) {
+			names = append(names, MachineName(pool, m))
+		}
+	}
+	return names
+}
+
+// VirtualMachineID is the id that the machine has on Azure.
+func VirtualMachineID(cluster *model.Cluster, pool *model.Pool, m model.Machine) arm.ID {
+	compute := arm.GroupID(cluster.ID.Subscription(), arm.Fold(cluster.NodeGroup)).Child("providers", "Microsoft.Compute")
+	if pool.Kind == model.ScaleSet {
+		return compute.Child("virtualMachineScaleSets", scaleSetName(pool), "virtualMachines", strconv.Itoa(m.Index))
+	}
+	return compute.Child("virtualMachines", MachineName(pool, m))
+}
+
+// describeNodes describes those of a pool's machines that stay.
+func describeNodes(cluster *model.Cluster, pool *model.Pool) (described []nodes.Node) {
+	for _, m := range pool.Machines {
+		if m.Leaving == model.Staying {
+			node := describeNode(cluster, pool, m)
+			node.Down = pool.IsDown(m)
+			described = append(described, node)
+		}
+	}
+	return described
+}
+
+// nodeDigest changes with whatever of its own a pool's nodes show, but for which machines there are.
+func nodeDigest(pool *model.Pool) string {
+	var down []int
+	for _, m := range pool.Machines {
+		if pool.IsDown(m) {
+			down = append(down, m.Index)
+		}
+	}
+	return model.Digest([]any{pool.MachineSettings, down})
+}
+
+func describeNode(cluster *model.Cluster, pool *model.Pool, m model.Machine) nodes.Node {
+	size, _ := offer.ParseSize(m.Size) // checked on admission
+	release, _ := offer.Release(m.Build.Image)
+	node := nodes.Node{
+		Name: MachineName(pool, m), ProviderID: "azure://" + string(VirtualMachineID(cluster, pool, m)), InternalIP: m.Address,
+		Info: corev1.NodeSystemInfo{
+			KubeletVersion: "v" + m.Build.Version, OperatingSystem: arm.Fold(pool.OSType), Architecture: "amd64", OSImage: release,
+		},
+	}
+	if size.Arm {
+		node.Info.Architecture = "arm64"
+	}
+	if pool.PublicIPs {
+		node.ExternalIP = arm.DocumentationAddress(node.ProviderID, false)
+	}
+	if m.FirstPodAddress.IsValid() {
+		node.FirstPodIPs = append(node.FirstPodIPs, m.FirstPodAddress)
+	}
+	for _, cidr := range m.PodCIDRs {
+		node.PodCIDRs = append(node.PodCIDRs, cidr.String())
+		node.FirstPodIPs = append(node.FirstPodIPs, cidr.Addr().Next().Next()) // after the gateway
+	}
+	for _, text := range pool.Taints {
+		taint, _ := model.ParseTaint(text) // checked on admission
+		node.Taints = append(node.Taints, taint)
+	}
+	node.Capacity, node.Allocatable = nodeResources(size, pool.MaxPods, pool.DiskGB)
+	node.Labels = nodeLabels(cluster, pool, m, size, node)
+	return node
+}
+
+// nodeResources leaves out of what is allocatable what AKS keeps for the system.
+func nodeResources(size offer.Size, pods, diskGB int) (capacity, allocatable corev1.ResourceList) {
+	const mebi, evictionMiB = 1 << 20, 100
+	memoryMiB := int64(size.MemoryGiB * 1024)
+	reservedMiB := min(int64(20*pods+50), memoryMiB/4) + evictionMiB
+	reservedMilli := 60 + 40*min(size.Cores-1, 1) + 20*min(max(size.Cores-2, 0), 2) + 10*max(size.Cores-4, 0)
+	list := func(milli, memoryMiB, diskMiB int64) corev1.ResourceList {
+		resources := corev1.ResourceList{
+			corev1.ResourceCPU:              *quantity.NewMilliQuantity(milli, quantity.DecimalSI),
+			corev1.ResourceMemory:           *quantity.NewQuantity(memoryMiB*mebi, quantity.BinarySI),
+			corev1.ResourceEphemeralStorage: *quantity.NewQuantity(diskMiB*mebi, quantity.BinarySI),
+			corev1.ResourcePods:             *quantity.NewQuantity(int64(pods), quantity.DecimalSI),
+		}
+		if size.GPUs > 0 {
+			resources["nvidia.com/gpu"] = *quantity.NewQuantity(int64(size.GPUs), quantity.DecimalSI)
+		}
+		return resources
+	}
+	milli, diskMiB := int64(size.Cores)*1000, int64(diskGB)*1024
+	return list(milli, memoryMiB, diskMiB), list(milli-int64(reservedMilli), memoryMiB-reservedMiB, diskMiB*9/10)
+}

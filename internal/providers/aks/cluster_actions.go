@@ -1,0 +1,109 @@
+package aks
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+)
+
+var (
+	powerState = arm.NewRule("power-state", 400, "OperationNotAllowed", arm.Reported,
+		"A stopped cluster is stopped, or a running one started.")
+	aborted        = arm.NewRule("aborted", 200, "Canceled", arm.Recorded, "An aborted operation ends as Canceled.")
+	nothingToAbort = arm.NewRule("nothing-to-abort", 409, "OperationNotAllowed", arm.Inferred,
+		"An abort finds no running operation, or a deletion.")
+)
+
+func (s *Service) clusterActions(admitter admit.Admitter) []resource.Action {
+	const get, post = http.MethodGet, http.MethodPost
+	return []resource.Action{
+		{Method: post, Path: "listClusterAdminCredential", Summary: "Returns the administrator's kubeconfig.",
+			Read: s.listCredential(model.AdminRole)},
+		{Method: post, Path: "listClusterUserCredential", Summary: "Returns the user's kubeconfig.", Read: s.listCredential(model.UserRole)},
+		{Method: post, Path: "listClusterMonitoringUserCredential",
+			Summary: "Returns a kubeconfig that reads workloads, but not Secrets.", Read: s.listCredential(model.MonitoringRole)},
+		{Method: post, Path: "accessProfiles/*/listCredential", Summary: "Returns a role's kubeconfig.", Read: s.readAccessProfile},
+		{Method: get, Path: "upgradeProfiles/default", Summary: "Lists the versions that the cluster can be upgraded to.",
+			Read: s.readClusterUpgrades},
+		{Method: get, Path: "availableAgentPoolVersions", Summary: "Lists the versions that the cluster's pools can have.",
+			Read: s.readPoolVersions},
+		{Method: get, Path: "componentLogs", Permission: "componentLogs/action",
+			Summary: "Returns the components' logs. This action is Aksle's own.", OnHolder: true, Read: s.readLogs},
+		{Method: post, Path: "rotateClusterCertificates",
+			Summary: "Replaces the cluster's authorities, credentials and service-account key.",
+			State:   "RotatingClusterCertificates", Write: wanting(rotateCertificates)},
+		{Method: post, Path: "rotateServiceAccountSigningKeys",
+			Summary: "Replaces the service-account key. Tokens of the old one work for 24 hours, or until the next rotation.",
+			Since:   "2022-01-02",
+			State:   "RotatingServiceAccountSigningKeys", Write: wanting(rotateSigningKey)},
+		{Method: post, Path: "resetServicePrincipalProfile", Summary: "Replaces the service principal.",
+			State: "RefreshingServicePrincipalProfile", Write: wanting(admit.ResetServicePrincipal)},
+		{Method: post, Path: "resetAADProfile", Summary: "Replaces the Entra application whose tokens the cluster accepts.",
+			State: resource.Updating, Write: wanting(admitter.ResetEntra)},
+		{Method: post, Path: "stop", Summary: "Ends the cluster's processes and keeps its content.", Since: "2020-09-01",
+			State: model.Stopping, Write: setPower(true)},
+		{Method: post, Path: "start", Summary: "Starts a stopped cluster.", Since: "2020-09-01", State: model.Starting,
+			Write: setPower(false)},
+		{Method: post, Path: "abort", Summary: "Cancels the running operation, and undoes nothing.", Since: "2022-07-02",
+			Echo: true, Write: abortCluster},
+	}
+}
+
+// wanting changes what is wanted of a running cluster whose pools are idle.
+func wanting(change func(*resource.Write, *model.Setup) error) func(*resource.Write) error {
+	return func(w *resource.Write) (err error) {
+		if err := admit.CheckChangeable(w); err != nil {
+			return err
+		}
+		resource.EditPrivate(w.New, func(state *model.ClusterState) { err = change(w, state.Want()) })
+		return err
+	}
+}
+
+func rotateCertificates(_ *resource.Write, wanted *model.Setup) error {
+	if err := wanted.Boot.Keys.Rotate(); err != nil {
+		return err
+	}
+	wanted.Accounts = nil
+	return wanted.IssueAccounts()
+}
+
+func rotateSigningKey(_ *resource.Write, wanted *model.Setup) error {
+	return wanted.Boot.Keys.RotateServiceAccount(time.Now())
+}
+
+// setPower stops or starts a cluster. After an operation that did not succeed either may be sent, however far it got.
+func setPower(stopped bool) func(*resource.Write) error {
+	return func(w *resource.Write) error {
+		cluster := model.ClusterOf(w.Old)
+		if cluster.Stopped == stopped && cluster.State == resource.Succeeded {
+			return powerState.Refuse("", "The cluster %q is already %s.", w.ID.Name(), arm.Fold(w.Old.Body.Text("properties.powerState.code")))
+		}
+		if !cluster.Stopped {
+			if err := admit.CheckChangeable(w); err != nil {
+				return err
+			}
+		}
+		resource.EditPrivate(w.New, func(state *model.ClusterState) { state.Want().Stopped = stopped })
+		return nil
+	}
+}
+
+// aborting cancels the running operation of a cluster or pool, which abandon leaves in a true state.
+func aborting(abandon func(w *resource.Write, cause *arm.Error)) func(*resource.Write) error {
+	return func(w *resource.Write) error {
+		if w.New.Operation == "" || w.New.Deleting {
+			return nothingToAbort.Refuse("", "%q is %s: it has no operation that can be aborted.", w.ID.Name(), w.New.State)
+		}
+		cause := aborted.Refuse("", "The operation was aborted by %s.", w.Caller.Name)
+		abandon(w, cause)
+		w.Tx.Settle(w.New, resource.Canceled, cause)
+		return nil
+	}
+}
+
+var abortCluster = aborting(func(w *resource.Write, cause *arm.Error) { abandonCluster(w.Tx, w.New, resource.Canceled, cause) })

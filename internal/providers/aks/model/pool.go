@@ -1,0 +1,217 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/offer"
+)
+
+// The types of pool.
+const (
+	ScaleSet        = "VirtualMachineScaleSets"
+	AvailabilitySet = "AvailabilitySet"
+	SingleMachines  = "VirtualMachines"
+)
+
+const defaultDrainMinutes = 30
+
+// Pool is a pool's record, with its settings read. It is shared, and must not be changed.
+type Pool struct {
+	*resource.Record
+	*PoolState
+	PoolSettings
+}
+
+// PoolSettings are what a pool's properties mean.
+type PoolSettings struct {
+	MachineSettings
+	// Groups are the machines that it should have while it runs.
+	Groups             []Group
+	Autoscaled         bool
+	MinCount, MaxCount int
+	Stopped            bool
+	Zones              []string
+	// DeallocatesOnEviction keeps an evicted Spot machine.
+	DeallocatesOnEviction bool
+
+	MaxSurge, MaxUnavailable string
+	DrainTimeout, Soak       time.Duration
+}
+
+// MachineSettings are those of a pool's that show on each of its nodes.
+type MachineSettings struct {
+	Kind, Mode, OSType, OSSKU, Priority, DiskType, PlacementGroup string
+
+	MaxPods, DiskGB int
+	PublicIPs, FIPS bool
+	// NodeSubnet and PodSubnet are "/" for the managed network. Pods have a subnet only in a flat network.
+	NodeSubnet, PodSubnet arm.ID
+	Labels                map[string]string
+	Taints, UnsafeSysctls []string
+}
+
+// Group is a number of machines of one size. Only a VirtualMachines pool has more than one group.
+type Group struct {
+	Size  string
+	Count int
+}
+
+// PoolOf reads a pool's record. It returns nil for nil, and for any other.
+func PoolOf(record *resource.Record) *Pool {
+	if !record.Is(PoolType) {
+		return nil
+	}
+	return resource.Derive(record, func(record *resource.Record) *Pool {
+		return &Pool{record, resource.Peek[PoolState](record), SettingsOf(Properties(record))}
+	})
+}
+
+// Pools returns the pools below a scope. A cluster's come in the order in which they were made.
+func Pools(view *resource.View, scope arm.ID) (pools []*Pool) {
+	for record := range view.ListAfter(PoolType, scope, "") {
+		pools = append(pools, PoolOf(record))
+	}
+	slices.SortStableFunc(pools, func(a, b *Pool) int { return a.Order - b.Order })
+	return pools
+}
+
+// SettingsOf reads a pool's properties.
+func SettingsOf(p arm.Doc) PoolSettings {
+	upgrade := p.Object("upgradeSettings")
+	return PoolSettings{
+		MachineSettings: MachineSettings{
+			Kind: p.Text("type"), Mode: p.Text("mode"), OSType: p.Text("osType"), OSSKU: p.Text("osSKU"),
+			Priority: arm.Fold(p.Text("scaleSetPriority")), DiskType: p.Text("osDiskType"),
+			PlacementGroup: arm.ID(p.Text("proximityPlacementGroupID")).Name(),
+			MaxPods:        p.Int("maxPods"), DiskGB: p.Int("osDiskSizeGB"), PublicIPs: p.Bool("enableNodePublicIP"),
+			FIPS:       p.Bool("enableFIPS"),
+			NodeSubnet: arm.CleanID(p.Text("vnetSubnetID")), PodSubnet: arm.CleanID(cmp.Or(p.Text("podSubnetID"), p.Text("vnetSubnetID"))),
+			Labels: p.TextMap("nodeLabels"), Taints: p.Texts("nodeTaints"), UnsafeSysctls: p.Texts("kubeletConfig.allowedUnsafeSysctls"),
+		},
+		Groups:     groupsOf(p),
+		Autoscaled: p.Bool("enableAutoScaling") && !p.Is("type", SingleMachines), MinCount: p.Int("minCount"), MaxCount: p.Int("maxCount"),
+		Stopped: p.Is("powerState.code", Stopped), Zones: p.Texts("availabilityZones"),
+		DeallocatesOnEviction: p.Is("scaleSetEvictionPolicy", "Deallocate"),
+		MaxSurge:              upgrade.Text("maxSurge"), MaxUnavailable: upgrade.Text("maxUnavailable"),
+		DrainTimeout: time.Duration(cmp.Or(upgrade.Int("drainTimeoutInMinutes"), defaultDrainMinutes)) * time.Minute,
+		Soak:         time.Duration(upgrade.Int("nodeSoakDurationInMinutes")) * time.Minute,
+	}
+}
+
+func groupsOf(p arm.Doc) (groups []Group) {
+	scale := p.Object("virtualMachinesProfile.scale")
+	entries := slices.Concat(scale.Objects("manual"), scale.Objects("autoscale"))
+	if one := scale.Object("autoscale"); one != nil { // an object in previews
+		entries = append(entries, one)
+	}
+	if len(entries) == 0 || !p.Is("type", SingleMachines) {
+		return []Group{{p.Text("vmSize"), p.Int("count")}}
+	}
+	for _, entry := range entries {
+		size, count := slices.Concat(entry.Texts("sizes"), []string{entry.Text("size")})[0], entry.Int("count")+entry.Int("minCount")
+		if i := slices.IndexFunc(groups, func(g Group) bool { return arm.Same(g.Size, size) }); i >= 0 {
+			groups[i].Count += count
+		} else {
+			groups = append(groups, Group{size, count})
+		}
+	}
+	return groups
+}
+
+// System, Windows and Spot say what kind of pool it is.
+func (s MachineSettings) System() bool  { return s.Mode == "System" || s.Mode == "ManagedSystem" }
+func (s MachineSettings) Windows() bool { return arm.Same(s.OSType, "Windows") }
+func (s MachineSettings) Spot() bool    { return s.Priority == "spot" }
+
+// Subnets lists the user's subnets that the pool is in.
+func (s MachineSettings) Subnets() []arm.ID {
+	return slices.DeleteFunc([]arm.ID{s.NodeSubnet, s.PodSubnet}, func(id arm.ID) bool { return id == "/" })
+}
+
+// Count is how many machines the pool should have while it runs.
+func (s PoolSettings) Count() (count int) {
+	for _, g := range s.Groups {
+		count += g.Count
+	}
+	return count
+}
+
+// Most is how far the pool may grow by itself.
+func (s PoolSettings) Most() int {
+	if s.Autoscaled {
+		return s.MaxCount
+	}
+	return s.Count()
+}
+
+// Size is that of the pool's first group.
+func (s PoolSettings) Size() offer.Size {
+	size, _ := offer.ParseSize(s.Groups[0].Size) // a rule refuses unknown sizes
+	return size
+}
+
+// NewestImage names the node image that a new machine of a version would get.
+func (s PoolSettings) NewestImage(version string) string {
+	return offer.System{SKU: s.OSSKU, Version: version, Size: s.Size(), FIPS: s.FIPS}.Image(time.Now())
+}
+
+// Surge says how many of count nodes an upgrade adds beforehand, or else takes away, at a time.
+func (s PoolSettings) Surge(count int) (extra, unavailable int) {
+	extra, _ = NodesIn(s.MaxSurge, count)
+	unavailable, _ = NodesIn(s.MaxUnavailable, count)
+	switch {
+	case extra > 0:
+		return extra, 0
+	case unavailable > 0 || s.Spot(): // Spot pools cannot surge
+		return 0, max(unavailable, 1)
+	}
+	return 1, 0
+}
+
+// WantedGroups is what the pool should have now, which is nothing when it is stopped or being deleted.
+func (p *Pool) WantedGroups() []Group {
+	if p.Deleting || p.Stopped {
+		return nil
+	}
+	return p.Groups
+}
+
+// NodesIn reads a number of nodes, or a percentage of count that is rounded up.
+func NodesIn(text string, count int) (int, bool) {
+	number, percent := strings.CutSuffix(text, "%")
+	n, err := strconv.Atoi(number)
+	if percent {
+		return int(math.Ceil(float64(n) * float64(count) / 100)), err == nil && n >= 0 && n <= 100
+	}
+	return min(n, count), err == nil && n >= 0
+}
+
+// ParseTaint reads key=value:Effect or key:Effect.
+func ParseTaint(text string) (corev1.Taint, error) {
+	pair, effect, _ := strings.Cut(text, ":")
+	key, value, _ := strings.Cut(pair, "=")
+	taint := corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)}
+	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
+	if !slices.Contains(effects, taint.Effect) {
+		return taint, fmt.Errorf("it must be key=value:Effect, with an effect of %v", effects)
+	}
+	return taint, LabelProblem(key, value)
+}
+
+func LabelProblem(key, value string) error {
+	if problems := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(value)...); len(problems) > 0 {
+		return fmt.Errorf("%s", problems[0])
+	}
+	return nil
+}

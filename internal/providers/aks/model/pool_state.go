@@ -1,0 +1,80 @@
+package model
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+)
+
+// PoolState is the private part of a pool's record.
+type PoolState struct {
+	// Order is the pool's place in agentPoolProfiles.
+	Order int `json:"order"`
+	// Build is what every machine should be.
+	Build     Build     `json:"build"`
+	Machines  []Machine `json:"machines,omitempty"`
+	NextIndex int       `json:"nextIndex,omitempty"`
+	// Joined is the index below which every machine has had its node.
+	Joined int `json:"joined,omitempty"`
+	// NodesShow is a digest of the settings that its nodes were last seen to have.
+	NodesShow string `json:"nodesShow,omitempty"`
+	// DownZones have an injected outage.
+	DownZones []string `json:"downZones,omitempty"`
+	// PickedSize says that the user named no VM size.
+	PickedSize bool `json:"pickedSize,omitempty"`
+	// Force says that the pool's deletion ignores disruption budgets.
+	Force bool `json:"force,omitempty"`
+}
+
+// Build is what a machine is made from. A machine of another build than its pool's is replaced.
+type Build struct {
+	Version string `json:"version"`
+	Image   string `json:"image"`
+	// Revision is raised to replace machines for any other reason.
+	Revision int `json:"revision,omitempty"`
+}
+
+// Machine is one node of a pool. It is stored before its node exists, and until that is gone.
+type Machine struct {
+	Index   int        `json:"index"`
+	Build   Build      `json:"build"`
+	Size    string     `json:"size"`
+	Zone    string     `json:"zone,omitempty"`
+	Address netip.Addr `json:"address"`
+	// FirstPodAddress begins the machine's block in a subnet. With an overlay it has PodCIDRs instead.
+	FirstPodAddress netip.Addr     `json:"firstPodAddress,omitzero"`
+	PodCIDRs        []netip.Prefix `json:"podCidrs,omitempty"`
+	// Deallocated marks a Spot machine that has been evicted, and stays.
+	Deallocated bool      `json:"deallocated,omitempty"`
+	Leaving     Departure `json:"leaving,omitempty"`
+}
+
+// Departure says how a machine leaves its pool.
+type Departure string
+
+const (
+	Staying    Departure = ""
+	AfterDrain Departure = "drain"
+	AtOnce     Departure = "now"
+)
+
+// IsDown reports whether a fault has made a machine unreachable.
+func (s *PoolState) IsDown(m Machine) bool {
+	return m.Deallocated || slices.Contains(s.DownZones, m.Zone)
+}
+
+// ReportBuild makes an edited pool show that all its machines are of its build.
+func ReportBuild(p arm.Doc, b Build) {
+	p.Set("currentOrchestratorVersion", b.Version)
+	p.Set("nodeImageVersion", b.Image)
+}
+
+// SetCount changes how many machines an edited scale-set pool should have.
+func SetCount(pool *resource.Record, count int) { Properties(pool).Set("count", count) }
+
+// SetStopped changes whether an edited pool should have any machines.
+func SetStopped(pool *resource.Record, stopped bool) {
+	Properties(pool).Set("powerState.code", powerCode(stopped))
+}

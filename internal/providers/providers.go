@@ -1,0 +1,66 @@
+// Package providers is the one catalogue of what Aksle serves, for the server, the docs and the tests.
+// The providers in the folders below do not import each other: they meet here.
+package providers
+
+import (
+	"math"
+	"slices"
+
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/entra"
+	"github.com/aksle-dev/aksle/internal/hosting"
+	"github.com/aksle-dev/aksle/internal/nodes/network"
+	"github.com/aksle-dev/aksle/internal/nodes/simulated"
+	"github.com/aksle-dev/aksle/internal/providers/aks"
+	"github.com/aksle-dev/aksle/internal/providers/arc"
+	"github.com/aksle-dev/aksle/internal/providers/faults"
+	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration"
+	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/privatelink"
+	"github.com/aksle-dev/aksle/internal/providers/managedidentity"
+	"github.com/aksle-dev/aksle/internal/providers/stored"
+)
+
+// Services are the providers that keep something beside their records.
+type Services struct {
+	Access    *Access
+	Clusters  *aks.Service
+	Connected *arc.Service
+	GitOps    *kubeconfiguration.Service
+	Faults    *faults.Injector
+}
+
+// All declares every provider.
+func All(s Services) *resource.Catalog {
+	endpoints := privatelink.ConnectEndpoints(stored.Generic(privatelink.PrivateEndpointType))
+	endpoints.Opaque = false
+	catalog := resource.NewCatalog(stored.Generic, slices.Concat([]resource.Provider{
+		s.Clusters.Provider(), s.Connected.Provider(), s.GitOps.Provider(),
+		s.Access.scope.Provider(), s.Access.Roles.Provider(), managedidentity.Provider(s.Access.Directory), s.Access.Directory.Provider(),
+		network.Provider(), {Namespace: arm.Namespace(endpoints.Name), Open: true, Types: []*resource.Type{endpoints}},
+	}, stored.Providers(), []resource.Provider{s.Faults.Provider()})...)
+	s.Access.scope.Catalog = catalog
+	return catalog
+}
+
+// Idle returns services that admit requests, and start nothing. Without access, they can only be described.
+func Idle(repository *resource.Repository, access *Access) Services {
+	if access == nil {
+		access = newAccess(repository, &entra.Directory{})
+	}
+	return Services{
+		Access: access,
+		Clusters: aks.New(aks.Config{
+			Repository: repository, Directory: access, Tenant: access.Tenant, Endpoint: "https://127.0.0.1:1", ListenHost: "127.0.0.1",
+			Hosting: hosting.Config{Nodes: &simulated.Provider{}, Memory: math.MaxInt64},
+		}),
+		Connected: arc.New(arc.Config{Repository: repository, Directory: access, Tenant: access.Tenant}),
+		GitOps:    &kubeconfiguration.Service{Repository: repository, Tenant: access.Tenant},
+		Faults:    NewFaults(repository),
+	}
+}
+
+// NewFaults returns the injector, which takes AKS's nodes down.
+func NewFaults(repository *resource.Repository) *faults.Injector {
+	return &faults.Injector{Repository: repository, Nodes: aks.Outages{}}
+}
