@@ -9,7 +9,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/client"
-	"github.com/aksle-dev/aksle/internal/providers/aks"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
 const (
@@ -26,7 +26,7 @@ type clusterOptions struct {
 var defaultCluster = clusterOptions{location: "westeurope", size: "Standard_D4ds_v5", nodes: 3}
 
 func clusterID(c *client.Client, group, name string) arm.ID {
-	return arm.GroupID(c.Subscription, group).Child("providers", aks.ClusterType, name)
+	return arm.GroupID(c.Subscription, group).Child("providers", model.ClusterType, name)
 }
 
 func addGroupFlag(cmd *cobra.Command) {
@@ -134,7 +134,7 @@ func fetchClusters(cmd *cobra.Command, c *client.Client, inGroup bool) ([]arm.Do
 	if inGroup {
 		scope = arm.GroupID(c.Subscription, cmd.Flag("resource-group").Value.String())
 	}
-	return c.List(cmd.Context(), c.URL(scope.Child("providers", aks.ClusterType), clusterVersion))
+	return c.List(cmd.Context(), c.URL(scope.Child("providers", model.ClusterType), clusterVersion))
 }
 
 func listClusters(cmd *cobra.Command, c *client.Client, _ []string) error {

@@ -10,7 +10,6 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/entra"
 	"github.com/aksle-dev/aksle/internal/hosting"
-	"github.com/aksle-dev/aksle/internal/nodes/network"
 	"github.com/aksle-dev/aksle/internal/nodes/simulated"
 	"github.com/aksle-dev/aksle/internal/providers/aks"
 	"github.com/aksle-dev/aksle/internal/providers/arc"
@@ -18,6 +17,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/privatelink"
 	"github.com/aksle-dev/aksle/internal/providers/managedidentity"
+	"github.com/aksle-dev/aksle/internal/providers/network"
 	"github.com/aksle-dev/aksle/internal/providers/stored"
 )
 

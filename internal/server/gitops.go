@@ -25,7 +25,10 @@ func (s *server) wireGitOps() error {
 			AllowLoopback: s.listeners.loopbackOnly && (s.listeners.private == nil || s.listeners.privateHost.IsLoopback()),
 		},
 	}
-	s.clusters.WhileAwake, s.clusters.WakeEvery = gitOps.Attend, kubeconfiguration.WakeEvery
+	s.clusters.WhileAwake = func(ctx context.Context, id arm.ID, config *rest.Config, _ func() func()) {
+		gitOps.Attend(ctx, id, config)
+	}
+	s.clusters.WakeEvery = kubeconfiguration.WakeEvery
 	s.connected.WhileConnected, s.connected.AdmitAgent = gitOps.Attend, privatelink.AdmitAgent
 	s.gitOps = gitOps
 	return nil

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/providers/aks"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 
@@ -28,8 +28,8 @@ func FuzzPath(f *testing.F) {
 	}
 	for _, path := range []string{
 		"", "//S//resourcegroups", "S/providers/Microsoft.ContainerService/locations/westeurope/orchestrators", "G/resources", "G/providers",
-		"G/providers/" + aks.ClusterType + "/c/agentPools/system/machines/x",
-		"G/providers/" + aks.ClusterType + "/c/accessProfiles/x/listCredential",
+		"G/providers/" + model.ClusterType + "/c/agentPools/system/machines/x",
+		"G/providers/" + model.ClusterType + "/c/accessProfiles/x/listCredential",
 		"G/providers/Microsoft.Web/sites/İ/providers/Microsoft.Authorization/roleAssignments/a", "G/providers/providers/providers/a/b",
 		"S/providers/Microsoft.Authorization/roleDefinitions/x", "/providers/Microsoft.ContainerService/operations",
 	} {
@@ -49,13 +49,14 @@ func FuzzAdmission(f *testing.F) {
 	rig := NewRig(f)
 	group := rig.Group(f)
 	subnet := rig.Subnet(f, group, "10.1.0.0/20")
-	rich := h.ClusterBody(append(windows("Long-enough-Passw0rd"), "networkProfile.networkPluginMode", "overlay",
+	rich := h.ClusterBody("networkProfile.networkPlugin", "azure",
+		"windowsProfile", arm.Doc{"adminUsername": "boss", "adminPassword": "Long-enough-Passw0rd"}, "networkProfile.networkPluginMode", "overlay",
 		"aadProfile.managed", true,
 		"addonProfiles.azurepolicy.enabled", true, "apiServerAccessProfile.authorizedIPRanges", []string{"203.0.113.0/24"},
 		"pool.vnetSubnetID", subnet, "pool.enableAutoScaling", true, "pool.minCount", 1, "pool.maxCount", 3,
 		"pool.availabilityZones", []string{"1"},
 		"pool.nodeLabels.a", "b", "pool.nodeTaints", []string{"a=b:PreferNoSchedule"},
-		"pool.virtualMachinesProfile", h.JSON(`{"scale": {"manual": [{"size": "Standard_D2s_v3", "count": 1}]}}`))...)
+		"pool.virtualMachinesProfile", h.JSON(`{"scale": {"manual": [{"size": "Standard_D2s_v3", "count": 1}]}}`))
 	id := h.ClusterID(group, "c")
 	const everything = "2025-10-02-preview"
 	base := rig.Put(f, id, everything, rich)

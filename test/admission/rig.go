@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -34,6 +35,8 @@ type Rig struct {
 	Store     *store.Store
 	// Token is the first client's.
 	Token string
+	// Unsettled leaves operations running.
+	Unsettled bool
 }
 
 // NewRig opens a rig on an empty store.
@@ -71,11 +74,12 @@ func (r *Rig) Send(method string, id arm.ID, apiVersion string, body any) Answer
 		content = h.Must(json.Marshal(body))
 	}
 	request := httptest.NewRequest(http.MethodGet, "/", bytes.NewReader(content))
-	request.Method, request.URL = method, &url.URL{Path: string(id), RawQuery: url.Values{"api-version": {apiVersion}}.Encode()}
+	// Further parameters may follow the version, after "&".
+	request.Method, request.URL = method, &url.URL{Path: string(id), RawQuery: "api-version=" + apiVersion}
 	request.Header.Set("Authorization", "Bearer "+r.Token)
 	recorder := httptest.NewRecorder()
 	r.ServeHTTP(recorder, request)
-	if recorder.Header().Get("Azure-AsyncOperation") != "" {
+	if recorder.Header().Get("Azure-AsyncOperation") != "" && !r.Unsettled {
 		r.settle(arm.CleanID(string(id)))
 	}
 	doc, _ := arm.ParseDoc(recorder.Body.Bytes()) // some answers have no body
@@ -146,3 +150,37 @@ func (r *Rig) Subnet(t Failer, group arm.ID, prefix string) arm.ID {
 		"subnets": [{"name": "nodes", "properties": {"addressPrefix": %q}}]}}`, prefix))
 	return network.Child("subnets/nodes")
 }
+
+// ExpectRule fails the test unless a request was refused by the rule, or for "" was accepted.
+func ExpectRule(t testing.TB, answer Answer, rule string) {
+	t.Helper()
+	if got := answer.Header.Get(api.RuleHeader); got != rule || (answer.Status >= http.StatusBadRequest) != (rule != "") {
+		t.Errorf("want the rule %q, got %q: %d %v", rule, got, answer.Status, answer.Body["error"])
+	}
+}
+
+// Case is a request, with a body in JSON or none, and the rule that should refuse it, or "".
+type Case struct {
+	Rule, Method string
+	ID           arm.ID
+	Body         string
+}
+
+// ExpectRules sends the requests in order, at one api-version.
+func (r *Rig) ExpectRules(t testing.TB, apiVersion string, cases ...Case) {
+	t.Helper()
+	for _, c := range cases {
+		ExpectRule(t, r.Send(c.Method, c.ID, apiVersion, []byte(c.Body)), c.Rule)
+	}
+}
+
+// Put, Post, Get and Delete make cases.
+func Put(rule string, id arm.ID, body string, args ...any) Case {
+	return Case{rule, http.MethodPut, id, fmt.Sprintf(body, args...)}
+}
+func Post(rule string, id arm.ID, body string) Case { return Case{rule, http.MethodPost, id, body} }
+func Get(rule string, id arm.ID) Case               { return Case{rule, http.MethodGet, id, ""} }
+func Delete(rule string, id arm.ID) Case            { return Case{rule, http.MethodDelete, id, ""} }
+
+// Scope is the subscription's id.
+func (r *Rig) Scope() arm.ID { return arm.ID("/subscriptions/" + r.Directory.Subscription) }

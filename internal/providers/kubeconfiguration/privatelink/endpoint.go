@@ -27,9 +27,8 @@ var (
 // ConnectEndpoints makes the private endpoints that target a scope keep a connection in it.
 func ConnectEndpoints(t *resource.Type) *resource.Type {
 	t.Scope, t.Versions, t.Admit = resource.InGroup, []string{"2025-01-01"}, admitEndpoint
-	t.AdmitDelete = func(w *resource.Write) error {
-		disconnect(w, nil)
-		return nil
+	t.Removed = func(tx *resource.Tx, endpoint *resource.Record) {
+		disconnect(&resource.Write{Tx: tx, Old: endpoint}, nil)
 	}
 	t.Join = func(view *resource.View, endpoint *resource.Record, body arm.Doc) {
 		for scope, link := range scopeLinks(body, automaticLinks, manualLinks) {

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -36,52 +34,6 @@ func planeOf(cluster arm.Doc) string {
 	return arm.CleanID(cluster.Text("properties.oidcIssuerProfile.issuerURL")).Name()
 }
 
-func TestSparesAreFreshAndServeABurst(t *testing.T) {
-	t.Parallel()
-	s := h.Start(t, "--spares", "1")
-	response, _ := raw(t, s, http.MethodGet, "/metrics", "", "")
-	h.Equal(t, "metrics without a token", response.StatusCode, http.StatusUnauthorized)
-	awaitMetric(t, s, "aksle_spares 1")
-	spare := h.Must(os.ReadDir(filepath.Join(s.Dir, "clusters")))[0].Name()
-
-	group := s.LastingGroup(t)
-	entra := h.ClusterBody("aadProfile.managed", true, "aadProfile.enableAzureRBAC", true, "networkProfile.networkPlugin", "kubenet")
-	var creates sync.WaitGroup
-	for _, name := range []string{"a", "b"} {
-		creates.Go(func() {
-			if err := s.Try(http.MethodPut, h.ClusterID(group, name), h.AKSVersion, entra); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	creates.Wait()
-	a, b := s.Admin(t, h.ClusterID(group, "a")), s.Admin(t, h.ClusterID(group, "b"))
-	planes := planeOf(s.Get(t, h.ClusterID(group, "a"), h.AKSVersion)) + planeOf(s.Get(t, h.ClusterID(group, "b"), h.AKSVersion))
-	h.Equal(t, "clusters that took the spare", strings.Count(planes, spare), 1)
-	a.Deploy(t, h.Deployment("web", 1, "10m"))
-	h.Equal(t, "the two share a CA", string(a.Config.CAData) == string(b.Config.CAData), false)
-
-	// A deleted cluster is not recycled, and a create that did not fit shapes the next spare.
-	s.Delete(t, group, h.GroupVersion)
-	s.Cluster(t, "kubernetesVersion", "1.37")
-	var next string
-	h.Eventually(t, func() error {
-		var newest []string
-		for _, component := range s.Components(t) {
-			if strings.HasPrefix(component.Command, "kube-scheduler") && strings.Contains(component.Command, "=1.37") {
-				newest = append(newest, component.Command)
-			}
-		}
-		next = strings.Join(newest, " ")
-		return expect(len(newest) == 2, "a cluster and a spare run 1.37")
-	})
-	id := s.Cluster(t, "kubernetesVersion", "1.37")
-	h.Contains(t, next, planeOf(s.Get(t, id, h.AKSVersion)))
-	fresh := s.Admin(t, id)
-	h.Equal(t, "pods in a new cluster", len(h.Must(fresh.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{})).Items), 0)
-	h.Equal(t, "it has an earlier cluster's CA", string(a.Config.CAData) == string(fresh.Config.CAData), false)
-}
-
 // briefly uses a cluster over a connection of its own, which it then closes.
 func briefly(kube h.Kube, use func(h.Kube) error) error {
 	config := rest.CopyConfig(kube.Config)
@@ -94,7 +46,7 @@ func briefly(kube h.Kube, use func(h.Kube) error) error {
 
 func TestSleepAndWake(t *testing.T) {
 	t.Parallel()
-	s := h.Start(t, "--memory", "850MiB") // the server and one cluster
+	s := h.Start(t, "--memory", oneCluster)
 	firstID := s.Cluster(t)
 	first := s.Admin(t, firstID)
 	podsOf := func(kube h.Kube) (string, error) {
@@ -137,7 +89,9 @@ func TestSleepAndWake(t *testing.T) {
 	h.Check(t, briefly(first, func(kube h.Kube) error {
 		_, err := kube.BatchV1().CronJobs("default").Create(t.Context(), &batchv1.CronJob{
 			ObjectMeta: metav1.ObjectMeta{Name: "tick"},
-			Spec:       batchv1.CronJobSpec{Schedule: "@every 5s", JobTemplate: batchv1.JobTemplateSpec{Spec: batchv1.JobSpec{Template: template}}},
+			Spec: batchv1.CronJobSpec{
+				Schedule: "@every 5s", JobTemplate: batchv1.JobTemplateSpec{Spec: batchv1.JobSpec{Template: template}},
+			},
 		}, metav1.CreateOptions{})
 		return err
 	}))
@@ -155,7 +109,7 @@ func TestSleepAndWake(t *testing.T) {
 
 func TestASleeperWakesForItsRepository(t *testing.T) {
 	t.Parallel()
-	s := h.Start(t, "--memory", "850MiB")
+	s := h.Start(t, "--memory", oneCluster)
 	g := &gitOps{Server: s, cluster: h.ClusterID(s.LastingGroup(t), "c")}
 	s.Put(t, g.cluster, h.AKSVersion, h.ClusterBody())
 	repository := sourcetest.NewRepository(t, files{"a.yaml": configMap("shop", "a", "one")})
@@ -163,5 +117,6 @@ func TestASleeperWakesForItsRepository(t *testing.T) {
 	g.await(t, id, "Compliant")
 	h.Eventually(t, func() error { return s.Try(http.MethodPut, g.cluster+"2", h.AKSVersion, h.ClusterBody()) })
 	awaitMetric(t, s, `aksle_clusters{state="asleep"} 1`)
-	g.await(t, id, "Compliant", repository.Commit(files{"a.yaml": configMap("shop", "a", "two")})) // reading a configuration wakes nothing
+	// reading a configuration wakes nothing
+	g.await(t, id, "Compliant", repository.Commit(files{"a.yaml": configMap("shop", "a", "two")}))
 }

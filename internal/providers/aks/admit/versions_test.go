@@ -1,4 +1,4 @@
-package admission
+package admit_test
 
 import (
 	"encoding/json"
@@ -13,12 +13,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/internal/providers/aks"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+	"github.com/aksle-dev/aksle/test/admission"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 
-func stableVersions(rig *Rig) []string {
-	return slices.DeleteFunc(slices.Clone(rig.Catalog.Declared(aks.ClusterType).Fields.Served()), func(v string) bool {
+func stableVersions(rig *admission.Rig) []string {
+	return slices.DeleteFunc(slices.Clone(rig.Catalog.Declared(model.ClusterType).Fields.Served()), func(v string) bool {
 		return strings.HasSuffix(v, "-preview") || v < "2020-01-01"
 	})
 }
@@ -71,7 +72,7 @@ func TestEveryVersionReadsAndWritesTheSameCluster(t *testing.T) {
 	h.Check(t, flag.Set("rapid.seed", "1"))
 	h.Check(t, flag.Set("rapid.checks", "8"))
 	h.Check(t, flag.Set("rapid.nofailfile", "true"))
-	rig := NewRig(t)
+	rig := admission.NewRig(t)
 	const everything = "2025-10-02-preview"
 	rapid.Check(t, func(t *rapid.T) {
 		id := h.ClusterID(rig.Group(t), "c")
@@ -113,7 +114,7 @@ func TestEveryVersionReadsAndWritesTheSameCluster(t *testing.T) {
 }
 
 func TestSecretsSurviveUpdatesThatOmitThem(t *testing.T) {
-	rig := NewRig(t)
+	rig := admission.NewRig(t)
 	id, body := h.ClusterID(rig.Group(t), "c"), h.ClusterBody("servicePrincipalProfile", arm.Doc{"CLIENTID": "app", "Secret": "hidden"})
 	body.Delete("identity")
 	seen := rig.Put(t, id, "2099-01-01", body)
@@ -123,7 +124,7 @@ func TestSecretsSurviveUpdatesThatOmitThem(t *testing.T) {
 }
 
 func TestUnknownFieldsByVersion(t *testing.T) {
-	rig := NewRig(t)
+	rig := admission.NewRig(t)
 	for version, kept := range map[string]bool{"2023-10-01": false, "2025-09-02-preview": true, "2099-01-01": true} {
 		got := rig.Put(t, h.ClusterID(rig.Group(t), "c"), version,
 			h.ClusterBody("tomorrow", arm.Doc{"n": json.Number("12345678901234567890")}))
@@ -133,7 +134,7 @@ func TestUnknownFieldsByVersion(t *testing.T) {
 }
 
 func TestDefaults(t *testing.T) {
-	rig := NewRig(t)
+	rig := admission.NewRig(t)
 	for _, c := range []struct {
 		version         string
 		given, defaults settings
