@@ -12,6 +12,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/controlplane"
+	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
@@ -29,6 +30,7 @@ func (s *Service) callbacks(owner func() string) controlplane.Callbacks {
 		return nil, nil
 	}
 	return controlplane.Callbacks{
+		Notify: func(n notice.Notice) { s.Repository.Notifier(arm.ID(owner()))(n) },
 		Authenticate: func(ctx context.Context, token string) *authenticationv1.UserInfo {
 			if view, cluster := current(ctx); cluster != nil {
 				return s.authenticate(view, cluster, token)

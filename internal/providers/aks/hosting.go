@@ -29,6 +29,9 @@ func (s *Service) lookup(owner string) *hosting.Spec {
 		return nil
 	}
 	config := controlplane.Config{Boot: cluster.Target().Boot, LocalAccounts: cluster.LocalAccounts}
+	if cluster.WorkloadIdentity {
+		config.WorkloadIdentity = controlplane.WorkloadIdentity{TenantID: s.Tenant, AuthorityHost: s.Endpoint + "/"}
+	}
 	config.Keys = config.Keys.At(time.Now())
 	config.Hosts = append([]string{s.hostOf(cluster)}, cluster.FQDNs...)
 	for member := range view.ListAfter(resource.MemberType, "", "") {

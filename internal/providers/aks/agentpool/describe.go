@@ -83,6 +83,7 @@ func describeNode(cluster *model.Cluster, pool *model.Pool, m model.Machine) nod
 	release, _ := offer.Release(m.Build.Image)
 	node := nodes.Node{
 		Name: MachineName(pool, m), ProviderID: "azure://" + string(VirtualMachineID(cluster, pool, m)), InternalIP: m.Address,
+		UnsafeSysctls: pool.UnsafeSysctls,
 		Info: corev1.NodeSystemInfo{
 			KubeletVersion: "v" + m.Build.Version, OperatingSystem: arm.Fold(pool.OSType), Architecture: "amd64", OSImage: release,
 		},

@@ -32,8 +32,8 @@ type Cluster struct {
 
 	RBAC, LocalAccounts bool
 	// Entra is nil where nobody signs in that way.
-	Entra           *Entra
-	IssuerPublished bool
+	Entra                             *Entra
+	IssuerPublished, WorkloadIdentity bool
 
 	Network           Network
 	Autoscaler        AutoscalerProfile
@@ -80,8 +80,8 @@ func readCluster(record *resource.Record) *Cluster {
 		IsPrivate: p.Bool("apiServerAccessProfile.enablePrivateCluster"),
 		FQDNs:     slices.DeleteFunc([]string{p.Text("fqdn"), p.Text("privateFQDN")}, func(name string) bool { return name == "" }),
 		RBAC:      p.Bool("enableRBAC"), LocalAccounts: !p.Bool("disableLocalAccounts"), Entra: readEntra(p.Object("aadProfile")),
-		IssuerPublished: p.Bool("oidcIssuerProfile.enabled"),
-		Network:         NetworkOf(p.Object("networkProfile")), Autoscaler: readAutoscaler(p.Object("autoScalerProfile")),
+		IssuerPublished: p.Bool("oidcIssuerProfile.enabled"), WorkloadIdentity: p.Bool("securityProfile.workloadIdentity.enabled"),
+		Network: NetworkOf(p.Object("networkProfile")), Autoscaler: readAutoscaler(p.Object("autoScalerProfile")),
 	}
 	for _, text := range p.Texts(RangesPath) {
 		prefix, _ := ParseRange(text) // checked on admission
