@@ -1,0 +1,46 @@
+// Package kubeconfig writes kubeconfigs of one cluster and one user.
+package kubeconfig
+
+import (
+	"cmp"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/aksle-dev/aksle/internal/pki"
+)
+
+// Config is a kubeconfig's content.
+type Config struct {
+	// Name is that of the cluster and the context, and UserName the user's. Both default to "local".
+	Name, UserName string
+	Server         string
+	// CA verifies the server. If it is empty, the system's roots do.
+	CA   string
+	User *clientcmdapi.AuthInfo
+}
+
+// Certificate is a user who signs in with a client certificate.
+func Certificate(pair pki.Pair) *clientcmdapi.AuthInfo {
+	return &clientcmdapi.AuthInfo{ClientCertificateData: []byte(pair.Cert), ClientKeyData: []byte(pair.Key)}
+}
+
+// TokenCommand is a user who gets tokens for an audience from `aksle token`.
+func TokenCommand(command, audience string) *clientcmdapi.AuthInfo {
+	return &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
+		APIVersion: "client.authentication.k8s.io/v1beta1", Command: command, Args: []string{"token", "--server-id", audience},
+		InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+		InstallHint:     "This kubeconfig signs in through the aksle command. Put it on your PATH.",
+	}}
+}
+
+// YAML encodes the kubeconfig.
+func (c Config) YAML() ([]byte, error) {
+	name, user := cmp.Or(c.Name, "local"), cmp.Or(c.UserName, "local")
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.Server, CertificateAuthorityData: []byte(c.CA)}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: c.User},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: user}},
+		CurrentContext: name,
+	})
+}
