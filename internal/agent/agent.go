@@ -1,4 +1,5 @@
-// Package agent connects a Kubernetes cluster to an Aksle server: it dials out, reports, and passes requests on.
+// Package agent connects a Kubernetes cluster to an Aksle server: it dials out, reports, passes requests on, and
+// reconciles the cluster's Flux objects, which it goes on doing while the server is away.
 package agent
 
 import (
@@ -10,7 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
+	"net/url"
+	"sync"
 	"time"
 
 	"github.com/coder/websocket"
@@ -18,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/source"
 	"github.com/aksle-dev/aksle/internal/tunnel"
 )
 
@@ -37,10 +42,18 @@ type Agent struct {
 	Key      *rsa.PrivateKey
 	Cluster  *Cluster
 	Version  string
+	Fetcher  source.Fetcher
 }
 
 // Run stays connected until ctx ends. It outlasts refusals too, since the resource may be made, or mended, later.
 func (a *Agent) Run(ctx context.Context) {
+	var reconciling sync.WaitGroup
+	defer reconciling.Wait()
+	if a.Cluster.gitOps && !a.Cluster.reconciled.Swap(true) {
+		// A server on another machine must not be able to point the agent at this one.
+		a.Fetcher.AllowLoopback = a.ServerIsLocal()
+		reconciling.Go(func() { a.Cluster.reconcile(ctx, a.Fetcher) })
+	}
 	pause, lastCause := firstPause, ""
 	for {
 		started := time.Now()
@@ -64,6 +77,12 @@ func (a *Agent) Run(ctx context.Context) {
 		}
 		pause = min(2*pause, longestPause)
 	}
+}
+
+// ServerIsLocal reports whether the endpoint is on loopback.
+func (a *Agent) ServerIsLocal() bool {
+	u, err := url.Parse(a.Endpoint)
+	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }
 
 // connect lasts as long as one connection, and returns why it ended.

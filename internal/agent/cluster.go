@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,8 +33,12 @@ const (
 // Cluster is the agent's side of a Kubernetes cluster: what it knows of it, and how requests get there.
 type Cluster struct {
 	host     string
+	config   *rest.Config
+	gitOps   bool
 	client   kubernetes.Interface
 	handlers map[tunnel.Channel]http.Handler
+	// reconciled is set once an agent runs the engine. Several may share a Cluster.
+	reconciled atomic.Bool
 
 	mu       sync.Mutex
 	latest   tunnel.Report
@@ -43,7 +48,7 @@ type Cluster struct {
 
 // Watch reads a cluster, and follows it until ctx ends. With gitOps, the server may use the agent's rights in it.
 func Watch(ctx context.Context, config *rest.Config, gitOps bool) (*Cluster, error) {
-	c := &Cluster{host: config.Host}
+	c := &Cluster{host: config.Host, config: config, gitOps: gitOps}
 	var err error
 	if c.client, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err

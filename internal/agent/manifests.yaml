@@ -61,13 +61,15 @@ spec:
             - {{json .}}
 {{- end}}
           resources:
-            requests: {cpu: 10m, memory: 64Mi}
+            requests: {cpu: 10m, memory: {{if .GitOps}}256Mi{{else}}64Mi{{end}}}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: secret, mountPath: /etc/aksle, readOnly: true}
+            - {name: scratch, mountPath: /tmp} # the SSH library reads known hosts only from a file
       volumes:
+        - {name: scratch, emptyDir: {sizeLimit: 16Mi}}
         - name: secret
           secret: {secretName: agent, defaultMode: 0440}

@@ -14,12 +14,14 @@ import (
 	"github.com/aksle-dev/aksle/internal/agent"
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/providers/arc"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // clusterAccess is how an agent reaches its cluster, and what it does there.
 type clusterAccess struct {
 	kubeconfig, context string
 	gitOps              bool
+	sources             source.Options
 }
 
 func (a *clusterAccess) addFlags(cmd *cobra.Command) {
@@ -27,21 +29,27 @@ func (a *clusterAccess) addFlags(cmd *cobra.Command) {
 		"the cluster's kubeconfig (default: kubectl's or, in a pod, its service account)")
 	cmd.Flags().StringVar(&a.context, "context", "", "the kubeconfig's context (default: its current one)")
 	cmd.Flags().BoolVar(&a.gitOps, "gitops", true, "let the server apply extensions and Flux configurations with the agent's rights")
+	addSourceFlags(cmd.Flags(), &a.sources)
 }
 
-func (a *clusterAccess) watch(cmd *cobra.Command) (*agent.Cluster, error) {
+// equip gives an agent its cluster, and its way to sources.
+func (a *clusterAccess) equip(cmd *cobra.Command, to *agent.Agent) (err error) {
+	if to.Fetcher, err = a.sources.Fetcher(); err != nil {
+		return err
+	}
 	setUpLogging(slog.LevelInfo)
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = a.kubeconfig
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules,
 		&clientcmd.ConfigOverrides{CurrentContext: a.context}).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("there is no cluster to connect: name a kubeconfig that has a current context with --kubeconfig")
+		return errors.New("there is no cluster to connect: name a kubeconfig that has a current context with --kubeconfig")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+		return fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	return agent.Watch(cmd.Context(), config, a.gitOps)
+	to.Cluster, err = agent.Watch(cmd.Context(), config, a.gitOps)
+	return err
 }
 
 func agentCommand() *cobra.Command {
@@ -54,7 +62,7 @@ func agentCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.Cluster, err = access.watch(cmd); err != nil {
+			if err := access.equip(cmd, a); err != nil {
 				return err
 			}
 			a.Run(cmd.Context())

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 
@@ -53,6 +51,9 @@ func connectCommand() *cobra.Command {
 
 func (o *connectOptions) connect(cmd *cobra.Command, c *client.Client) error {
 	group := cmd.Flag("resource-group").Value.String()
+	if o.printManifests && (len(o.sources.Mappings) > 0 || o.sources.LoginFile != "") {
+		return errors.New("--source-map and --source-credentials name what only this machine has: add them to the printed Deployment yourself")
+	}
 	if err := cmp.Or(checkName(group), checkName(o.name)); err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (o *connectOptions) connect(cmd *cobra.Command, c *client.Client) error {
 		return err
 	}
 	if !o.printManifests { // first, so that a wrong kubeconfig registers nothing
-		if a.Cluster, err = o.watch(cmd); err != nil {
+		if err := o.equip(cmd, a); err != nil {
 			return err
 		}
 	}
@@ -137,7 +138,7 @@ func (o *connectOptions) print(cmd *cobra.Command, c *client.Client, a *agent.Ag
 	}
 	printf(cmd, "%s", manifests)
 	notef(cmd, "The manifests hold the private key.\n")
-	if u, _ := url.Parse(a.Endpoint); u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback() { // newAgent has checked it
+	if a.ServerIsLocal() {
 		notef(cmd, "A pod cannot reach %s, which is loopback. Name an address that it can with --endpoint.\n", a.Endpoint)
 	}
 	return nil

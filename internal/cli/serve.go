@@ -66,6 +66,7 @@ func addServerFlags(flags *pflag.FlagSet, config *server.Config) {
 	flags.IntVar(&config.Spares, "spares", 1, "control planes to keep started for the next creates")
 	flags.Var(size{&config.Memory}, "memory", "the memory budget of the server and its clusters (default half of the machine's)")
 	flags.StringVar(&config.Extensions, "extensions", "", "a file that names the Helm chart of each cluster extension type")
+	addSourceFlags(flags, &config.Sources)
 	flags.Var(nodeKind{&config.Nodes.Real}, "nodes", "the nodes of new clusters; real ones run containers, and need Linux and root")
 	flags.StringArrayVar(&config.Nodes.Kubelets, "kubelet", nil,
 		"the `path` of a stock kubelet, whose version real nodes can then have; may be repeated")

@@ -3,22 +3,26 @@ package flux
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/aksle-dev/aksle/internal/plaintext"
+	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
+const azureProvider = "azure"
+
 // credentials reads a source's secrets, by the keys that Flux gives them.
-func (p *pass) credentials(ctx context.Context, address string, secrets ...*meta.LocalObjectReference) (source.Credentials, error) {
+func (p *pass) credentials(
+	ctx context.Context, address, provider string, secrets ...*meta.LocalObjectReference,
+) (source.Credentials, error) {
 	data := map[string]string{}
 	for _, secret := range secrets {
 		if secret == nil {
@@ -47,44 +51,45 @@ func (p *pass) credentials(ctx context.Context, address string, secrets ...*meta
 		SSHKey:            []byte(data["identity"]), KnownHosts: []byte(data["known_hosts"]),
 		AccountKey: line("accountKey"), SASToken: line("sasKey"),
 	}
-	if err := unsupported(map[string]bool{
-		"signing in with a service principal or managed identity": data["clientId"] != "",
-		"signing in as a GitHub app":                              data["githubAppID"] != "",
-	}); err != nil {
+	if err := unsupported(map[string]bool{"signing in as a GitHub app": data["githubAppID"] != ""}); err != nil {
 		return c, err
 	}
-	var err error
 	if config := data[corev1.DockerConfigJsonKey]; config != "" {
-		c.Username, c.Password, err = registryLogin(config, address)
-		p.secrets.Add(c.Password)
+		if found, err := p.useLogin(config, address, &c); !found {
+			err = cmp.Or(err, errors.New("it has no entry for the source's host"))
+			return c, because(sourcev1.AuthenticationFailedReason, fmt.Errorf("%s: %w", corev1.DockerConfigJsonKey, err))
+		}
 	}
-	return c, because(sourcev1.AuthenticationFailedReason, err)
+	if c.Cloud = provider == azureProvider && c.Username+c.BearerToken+c.AccountKey+c.SASToken == ""; c.Cloud {
+		p.note(notice.Assumed, "The source is fetched without an identity of Azure's, so no role of the cluster's identity is checked. "+
+			"On Azure, make sure that it may read the source.")
+	}
+	return c, nil
 }
 
-// registryLogin picks a registry's entry from a Docker configuration.
-func registryLogin(config, address string) (username, password string, err error) {
-	var parsed struct {
-		Auths map[string]struct{ Username, Password, Auth string }
-	}
-	if json.Unmarshal(plaintext.Clean([]byte(config)), &parsed) != nil {
-		return "", "", errors.New(corev1.DockerConfigJsonKey + " is not JSON")
-	}
-	for server, login := range parsed.Auths {
-		if registryHost(server) != registryHost(address) {
-			continue
-		}
-		if pair, err := base64.StdEncoding.DecodeString(login.Auth); err == nil && login.Auth != "" {
-			login.Username, login.Password, _ = strings.Cut(string(pair), ":")
-		}
-		return login.Username, login.Password, nil
-	}
-	return "", "", errors.New(corev1.DockerConfigJsonKey + " has no entry for " + registryHost(address))
+// useLogin takes an address's entry from a Docker configuration, if that has one.
+func (p *pass) useLogin(config, address string, c *source.Credentials) (found bool, err error) {
+	logins, err := source.ParseLogins([]byte(config))
+	login, found := logins.For(address)
+	c.Username, c.Password, c.IdentityToken = login.Username, login.Password, login.IdentityToken
+	p.secrets.Add(c.Password, c.IdentityToken)
+	return found, err
 }
 
-func registryHost(address string) string {
-	if _, rest, hasScheme := strings.Cut(address, "://"); hasScheme {
-		address = rest
+// usePullSecrets signs in to a registry as a service account's pods would.
+func (p *pass) usePullSecrets(ctx context.Context, account, address string, c *source.Credentials) error {
+	var found corev1.ServiceAccount
+	if err := p.engine.cluster.Get(ctx, client.ObjectKey{Namespace: p.key.namespace, Name: account}, &found); err != nil {
+		return because(sourcev1.AuthenticationFailedReason, err)
 	}
-	host, _, _ := strings.Cut(address, "/")
-	return strings.TrimPrefix(host, "index.")
+	for _, secret := range found.ImagePullSecrets {
+		data, err := p.data(ctx, "Secret", secret.Name, false)
+		if err != nil {
+			return because(sourcev1.AuthenticationFailedReason, err)
+		}
+		if used, _ := p.useLogin(data[corev1.DockerConfigJsonKey], address, c); used { // A kubelet passes over a broken one too.
+			break
+		}
+	}
+	return nil
 }

@@ -1,5 +1,3 @@
-// Package flux reconciles Flux's objects in one cluster, from outside it and
-// whoever wrote them: sources, Kustomizations and HelmReleases.
 package flux
 
 import (
@@ -17,6 +15,8 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/aksle-dev/aksle/internal/flux/alert"
+	"github.com/aksle-dev/aksle/internal/flux/setup"
 	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/source"
 )
@@ -27,21 +27,25 @@ const DefaultServiceAccount = "flux-applier"
 // Options configure an Engine. All are optional.
 type Options struct {
 	Fetcher source.Fetcher
-	// Confined reports whether a namespace's objects belong to a tenant. They
-	// then never act as the engine, and cannot refer to other namespaces. By
-	// default every namespace is confined.
-	Confined func(namespace string) bool
+	// Settings is asked before each pass. Call Wake when its answer changes.
+	Settings func(context.Context) (setup.Settings, error)
+	// WatchOnly makes an engine that changes nothing, for a cluster whose objects another one reconciles.
+	WatchOnly bool
+	// Hold keeps the cluster awake until release. It is called around real work, and not while the engine only polls.
+	Hold func() (release func())
 	// Changed is called, and must not block, when Objects would answer differently.
 	Changed func()
 	Log     *slog.Logger
 }
 
-// Engine stands in for Flux's source, kustomize and helm controllers. Each
+// Engine stands in for Flux's controllers. Each
 // object has a goroutine of its own, so a slow one delays no other.
 type Engine struct {
 	cluster   *kube.Cluster
 	options   Options
+	kinds     map[string]*kind
 	informers map[*kind]cache.SharedIndexInformer
+	alerts    *alert.Sender
 	// passive is set while the cluster runs Flux itself.
 	passive atomic.Bool
 	running sync.WaitGroup
@@ -71,10 +75,13 @@ type key struct{ kind, namespace, name string }
 
 func (k key) String() string { return k.kind + " " + k.namespace + "/" + k.name }
 
-// NewEngine prepares an engine. The cluster needs InstallDefinitions first.
+// NewEngine prepares an engine. The cluster, from Connect, needs setup.Install first.
 func NewEngine(cluster *kube.Cluster, options Options) (*Engine, error) {
-	if options.Confined == nil {
-		options.Confined = func(string) bool { return true }
+	if options.Settings == nil {
+		options.Settings = func(context.Context) (setup.Settings, error) { return setup.Settings{}, nil }
+	}
+	if options.Hold == nil {
+		options.Hold = func() func() { return func() {} }
 	}
 	if options.Changed == nil {
 		options.Changed = func() {}
@@ -87,7 +94,7 @@ func NewEngine(cluster *kube.Cluster, options Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{
-		cluster: cluster, options: options,
+		cluster: cluster, options: options, kinds: map[string]*kind{}, alerts: alert.NewSender(cluster),
 		buildSlots: make(slots, 4), helmSlots: make(slots, 12),
 		informers: map[*kind]cache.SharedIndexInformer{},
 		workers:   map[key]*worker{}, artifacts: map[key]*source.Artifact{},
@@ -101,9 +108,27 @@ func NewEngine(cluster *kube.Cluster, options Options) (*Engine, error) {
 		}); err != nil {
 			return nil, err
 		}
-		e.informers[k] = informer
+		if err := informer.SetTransform(dropManagedFields); err != nil {
+			return nil, err
+		}
+		e.kinds[k.name], e.informers[k] = k, informer
 	}
 	return e, nil
+}
+
+// dropManagedFields halves what the informers keep.
+func dropManagedFields(item any) (any, error) {
+	if object, ok := item.(*unstructured.Unstructured); ok {
+		object.SetManagedFields(nil)
+	}
+	return item, nil
+}
+
+// fetcher lets sources lie on this machine only if both whoever runs the engine and the server do.
+func (e *Engine) fetcher(settings setup.Settings) source.Fetcher {
+	fetcher := e.options.Fetcher
+	fetcher.AllowLoopback = fetcher.AllowLoopback && settings.AllowLoopback
+	return fetcher
 }
 
 // Run reconciles until the context ends, and returns once the engine has stopped.
@@ -115,6 +140,12 @@ func (e *Engine) Run(ctx context.Context) {
 	}) != nil {
 		return
 	}
+	e.running.Go(func() {
+		e.alerts.Run(ctx, func(ctx context.Context) (source.Fetcher, error) {
+			settings, err := e.options.Settings(ctx)
+			return e.fetcher(settings), err
+		})
+	})
 	for k, informer := range e.informers {
 		// This fails only for an informer that has already stopped.
 		_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -138,7 +169,7 @@ func (e *Engine) Run(ctx context.Context) {
 // yieldToFlux makes the engine passive while the cluster has Flux of its own.
 // It reports whether it could tell.
 func (e *Engine) yieldToFlux(ctx context.Context) bool {
-	native, err := RunsFlux(ctx, e.cluster)
+	native, err := setup.RunsFlux(ctx, e.cluster)
 	if err != nil {
 		e.options.Log.Debug("look for Flux in the cluster", "error", err)
 		return false
@@ -149,7 +180,7 @@ func (e *Engine) yieldToFlux(ctx context.Context) bool {
 	return true
 }
 
-// Wake reconciles every object now, for instance after Confined has changed.
+// Wake reconciles every object now.
 func (e *Engine) Wake() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -179,6 +210,9 @@ func (e *Engine) observe(ctx context.Context, k *kind, item any) {
 		return
 	}
 	defer e.options.Changed()
+	if k.reconcile == nil || e.options.WatchOnly {
+		return
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	id := key{k.name, object.GetNamespace(), object.GetName()}

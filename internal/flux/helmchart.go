@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/aksle-dev/aksle/internal/helm"
-	"github.com/aksle-dev/aksle/internal/plaintext"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
@@ -64,11 +62,15 @@ func (p *pass) chartOfRepository(ctx context.Context, spec sourcev1.HelmChartSpe
 	return fetch{
 		timeout: repository.Spec.Timeout, request: []any{request, spec},
 		run: func(ctx context.Context, known *source.Artifact) (*source.Artifact, error) {
-			artifact, err := p.engine.options.Fetcher.Chart(ctx, request, index, spec.Chart, spec.Version, known)
+			artifact, err := p.fetcher.Chart(ctx, request, index, spec.Chart, spec.Version, known)
 			if err != nil || artifact == known {
 				return artifact, err
 			}
-			return artifact, mergeValuesFiles(artifact.Files, artifact.Files, spec)
+			// A chart from a mapped folder has not been packaged.
+			if err := p.builder(artifact.Files).AddDependencies(ctx, artifact.Files, "."); err != nil {
+				return nil, err
+			}
+			return artifact, helm.MergeValuesFiles(artifact.Files, artifact.Files, spec.ValuesFiles, spec.IgnoreMissingValuesFiles)
 		},
 	}
 }
@@ -79,8 +81,8 @@ func (p *pass) chartOfFolder(ctx context.Context, spec sourcev1.HelmChartSpec) f
 	if err != nil {
 		return fetch{refused: err}
 	}
-	return fetch{request: spec, run: func(_ context.Context, known *source.Artifact) (*source.Artifact, error) {
-		files, err := p.chartFiles(from.Files, spec.Chart)
+	return fetch{request: spec, run: func(ctx context.Context, known *source.Artifact) (*source.Artifact, error) {
+		files, err := p.builder(from.Files).Open(spec.Chart)
 		if err != nil {
 			return nil, err
 		}
@@ -99,47 +101,28 @@ func (p *pass) chartOfFolder(ctx context.Context, spec sourcev1.HelmChartSpec) f
 		if known != nil && known.Revision == metadata.Version {
 			return known, nil
 		}
-		return &source.Artifact{Revision: metadata.Version, Files: files}, mergeValuesFiles(files, from.Files, spec)
+		if err := p.builder(from.Files).AddDependencies(ctx, files, spec.Chart); err != nil {
+			return nil, err
+		}
+		err = helm.MergeValuesFiles(files, from.Files, spec.ValuesFiles, spec.IgnoreMissingValuesFiles)
+		return &source.Artifact{Revision: metadata.Version, Files: files}, err
 	}}
 }
 
-func (p *pass) chartFiles(from source.Tree, name string) (source.Tree, error) {
-	name, err := source.CleanPath(name)
-	if err != nil {
-		return nil, err
-	}
-	archive, packaged := from[name]
-	if !packaged {
-		return helm.Package(from.Sub(name))
-	}
-	unpacked, err := p.engine.options.Fetcher.ChartArchive(archive, "")
-	if err != nil {
-		return nil, fmt.Errorf("chart %s: %w", name, err)
-	}
-	return maps.Clone(unpacked.Files.ChartRoot()), nil
+func (p *pass) builder(from source.Tree) helm.Builder {
+	return helm.Builder{Fetcher: p.fetcher, Source: from, Repository: p.repositoryAt}
 }
 
-// mergeValuesFiles replaces a chart's default values by the files that the spec lists.
-func mergeValuesFiles(chart, from source.Tree, spec sourcev1.HelmChartSpec) (err error) {
-	if len(spec.ValuesFiles) == 0 {
-		return nil
+// repositoryAt signs in to a dependency's repository as the namespace's HelmRepository with that URL does, if there is one.
+func (p *pass) repositoryAt(ctx context.Context, address string) (source.HelmRepository, error) {
+	var all sourcev1.HelmRepositoryList
+	if err := p.engine.cluster.List(ctx, &all, client.InNamespace(p.key.namespace)); err != nil {
+		return source.HelmRepository{}, err
 	}
-	merged := map[string]any{}
-	for _, name := range spec.ValuesFiles {
-		clean, err := source.CleanPath(name)
-		if err != nil {
-			return err
+	for _, repository := range all.Items {
+		if strings.TrimSuffix(repository.Spec.URL, "/") == strings.TrimSuffix(address, "/") {
+			return p.helmRepository(ctx, repository.Spec)
 		}
-		data, found := from[clean]
-		if !found && !spec.IgnoreMissingValuesFiles {
-			return fmt.Errorf("values file %s does not exist", name)
-		}
-		var values map[string]any
-		if err := yaml.Unmarshal(plaintext.Clean(data), &values); err != nil {
-			return fmt.Errorf("values file %s: %w", name, err)
-		}
-		merged = loader.MergeMaps(merged, values)
 	}
-	chart["values.yaml"], err = yaml.Marshal(merged)
-	return err
+	return source.HelmRepository{URL: address}, nil
 }

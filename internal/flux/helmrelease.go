@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/aksle-dev/aksle/internal/flux/helmspec"
 	"github.com/aksle-dev/aksle/internal/helm"
 	"github.com/aksle-dev/aksle/internal/kube"
 )
@@ -45,28 +46,25 @@ func reconcileHelmRelease(ctx context.Context, p *pass, hr *helmv2.HelmRelease) 
 	if err == nil {
 		return hr.Spec.Interval.Duration, nil
 	}
-	if retry := hr.GetActiveRetry(false); retry != nil && hr.Status.Failures > 0 {
+	if retry := hr.GetActiveRetry(); retry != nil && hr.Status.Failures > 0 {
 		return retry.GetRetryInterval(), err
 	}
-	return p.backoff(hr.Spec.Interval.Duration), err
+	return retryAfter(err, p.backoff(hr.Spec.Interval.Duration)), err
 }
 
 func (h *helmPass) reconcile(ctx context.Context) error {
 	hr, status := h.hr, &h.hr.Status
-	if err := unsupported(map[string]bool{
-		"spec.kubeConfig":          hr.Spec.KubeConfig != nil,
-		"spec.healthCheckExprs":    len(hr.Spec.HealthCheckExprs) > 0,
-		"spec.test.enable":         hr.GetTest().Enable,
-		"spec.waitStrategy legacy": hr.GetWaitStrategy() == helmv2.WaitStrategyLegacy,
-	}); err != nil {
+	if err := unsupported(map[string]bool{"spec.kubeConfig": hr.Spec.KubeConfig != nil}); err != nil {
 		return err
 	}
 	desired, err := h.desired(ctx)
 	if err != nil {
 		return err
 	}
-	if err := h.checkDependencies(ctx, hr.Spec.DependsOn, func(object) bool { return true }); err != nil {
-		return err
+	for _, d := range hr.Spec.DependsOn {
+		if err := h.checkDependency(ctx, dependency(d), func(object) bool { return true }); err != nil {
+			return err
+		}
 	}
 	metadata, err := helm.Metadata(desired.Chart)
 	if err != nil {
@@ -89,7 +87,10 @@ func (h *helmPass) reconcile(ctx context.Context) error {
 		return h.confirm(ctx, history[0])
 	}
 	released := apimeta.FindStatusCondition(status.Conditions, helmv2.ReleasedCondition)
-	if remediation := hr.GetActiveRemediation(); released != nil && remediation != nil && hr.GetActiveRetry(false) == nil &&
+	if apimeta.IsStatusConditionFalse(status.Conditions, helmv2.TestSuccessCondition) {
+		released = apimeta.FindStatusCondition(status.Conditions, helmv2.TestSuccessCondition)
+	}
+	if remediation := hr.GetActiveRemediation(); released != nil && remediation != nil && hr.GetActiveRetry() == nil &&
 		remediation.RetriesExhausted(hr) {
 		return because(released.Reason, errors.New(released.Message))
 	}
@@ -99,9 +100,9 @@ func (h *helmPass) reconcile(ctx context.Context) error {
 // attempt installs or upgrades once, and remediates a failure.
 func (h *helmPass) attempt(ctx context.Context, desired helm.Desired, installed bool) error {
 	hr := h.hr
-	action, options, crds, failed := helmv2.ReleaseActionInstall, installOptions(hr), installCRDs(hr), helmv2.InstallFailedReason
+	action, options, crds, failed := helmv2.ReleaseActionInstall, helmspec.Install(hr), helmspec.InstallCRDs(hr), helmv2.InstallFailedReason
 	if installed {
-		action, options, crds, failed = helmv2.ReleaseActionUpgrade, upgradeOptions(hr), hr.GetUpgrade().CRDs, helmv2.UpgradeFailedReason
+		action, options, crds, failed = helmv2.ReleaseActionUpgrade, helmspec.Upgrade(hr), hr.GetUpgrade().CRDs, helmv2.UpgradeFailedReason
 	}
 	hr.Status.LastAttemptedReleaseAction = action
 	// Saved first, so that a release that is cut short can still be found and removed.
@@ -109,7 +110,7 @@ func (h *helmPass) attempt(ctx context.Context, desired helm.Desired, installed 
 	if err := h.progress(ctx, fmt.Sprintf("Running Helm's %s with a timeout of %s", action, options.Timeout)); err != nil {
 		return err
 	}
-	h.clearCondition(helmv2.RemediatedCondition)
+	h.clearCondition(helmv2.RemediatedCondition, helmv2.TestSuccessCondition)
 	err := h.run(options, func(ctx context.Context) error {
 		if err := applyChartCRDs(ctx, h.actor, desired.Chart, crds); err != nil {
 			return err
@@ -138,13 +139,13 @@ func (h *helmPass) attempt(ctx context.Context, desired helm.Desired, installed 
 func (h *helmPass) remediate(ctx context.Context) {
 	remediation := h.hr.GetActiveRemediation()
 	remediation.IncrementFailureCount(h.hr)
-	if h.hr.GetActiveRetry(false) != nil || remediation.RetriesExhausted(h.hr) && !remediation.MustRemediateLastFailure() {
+	if h.hr.GetActiveRetry() != nil || remediation.RetriesExhausted(h.hr) && !remediation.MustRemediateLastFailure() {
 		return
 	}
-	options, undo := uninstallOptions(h.hr), h.release.Uninstall
+	options, undo := helmspec.Uninstall(h.hr), h.release.Uninstall
 	succeeded, failed := helmv2.UninstallSucceededReason, helmv2.UninstallFailedReason
 	if remediation.GetStrategy() == helmv2.RollbackRemediationStrategy {
-		options, undo = rollbackOptions(h.hr), h.release.Rollback
+		options, undo = helmspec.Rollback(h.hr), h.release.Rollback
 		succeeded, failed = helmv2.RollbackSucceededReason, helmv2.RollbackFailedReason
 	}
 	err := h.run(options, func(ctx context.Context) error { return undo(ctx, options) })
@@ -157,6 +158,7 @@ func (h *helmPass) remediate(ctx context.Context) {
 
 // run gives a Helm action its own timeout and some grace, so that Helm can say what it waited for.
 func (h *helmPass) run(options helm.Options, action func(context.Context) error) error {
+	h.hold()
 	leave, err := h.engine.helmSlots.take(h.current)
 	if err != nil {
 		return errNotYet
@@ -171,7 +173,7 @@ func (h *helmPass) run(options helm.Options, action func(context.Context) error)
 	return err
 }
 
-// confirm reports a release that is as desired, once any drift is dealt with.
+// confirm reports a release that is as desired, once any drift is dealt with and its tests have passed.
 func (h *helmPass) confirm(ctx context.Context, revision *helm.Revision) error {
 	if err := h.correctDrift(ctx, revision); err != nil {
 		return err
@@ -183,8 +185,11 @@ func (h *helmPass) confirm(ctx context.Context, revision *helm.Revision) error {
 	latest := h.hr.Status.History.Latest()
 	message := fmt.Sprintf("Helm %s succeeded for release %s with chart %s", action, latest.FullReleaseName(), latest.VersionedChartName())
 	h.hr.Status.StorageNamespace = h.release.StorageNamespace
-	h.succeed(reason, message)
 	h.setCondition(helmv2.ReleasedCondition, metav1.ConditionTrue, reason, message)
+	if err := h.test(ctx, revision); err != nil {
+		return err
+	}
+	h.succeed(reason, message)
 	return nil
 }
 
@@ -196,12 +201,14 @@ func (h *helmPass) recordHistory(ctx context.Context) ([]*helm.Revision, error) 
 	}
 	h.hr.Status.ClearHistory()
 	for _, r := range history[:min(len(history), 5)] {
-		h.hr.Status.History = append(h.hr.Status.History, &helmv2.Snapshot{
+		snapshot := &helmv2.Snapshot{
 			Name: r.Name, Namespace: r.Namespace, Version: r.Version, Status: r.Info.Status.String(),
 			ChartName: r.Chart.Name(), ChartVersion: r.Chart.Metadata.Version, AppVersion: r.Chart.Metadata.AppVersion,
 			FirstDeployed: metav1.NewTime(r.Info.FirstDeployed), LastDeployed: metav1.NewTime(r.Info.LastDeployed),
 			Deleted: metav1.NewTime(r.Info.Deleted),
-		})
+		}
+		snapshot.SetTestHooks(testHooksOf(r))
+		h.hr.Status.History = append(h.hr.Status.History, snapshot)
 	}
 	return history, nil
 }
@@ -222,8 +229,7 @@ func (h *helmPass) retirePrevious(chartName string) error {
 	if latest == nil {
 		return nil
 	}
-	inPlace := h.hr.GetUpgrade().GetChartNameChangeStrategy() == helmv2.ChartNameChangeStrategyInPlaceUpdate
-	if h.recorded() == h.release && (latest.ChartName == chartName || inPlace) {
+	if h.recorded() == h.release && latest.ChartName == chartName {
 		return nil
 	}
 	if err := h.uninstall(); err != nil {
@@ -234,7 +240,7 @@ func (h *helmPass) retirePrevious(chartName string) error {
 }
 
 func (h *helmPass) uninstall() error {
-	options, recorded := uninstallOptions(h.hr), h.recorded()
+	options, recorded := helmspec.Uninstall(h.hr), h.recorded()
 	return because(helmv2.UninstallFailedReason, h.run(options, func(ctx context.Context) error { return recorded.Uninstall(ctx, options) }))
 }
 

@@ -13,12 +13,14 @@ import (
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/aksle-dev/aksle/internal/helm"
 	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/source"
 )
+
+// driftedCondition says what a release whose drift is only reported differs in.
+const driftedCondition = "Drifted"
 
 // applyChartCRDs installs a chart's definitions, which Helm itself never upgrades.
 func applyChartCRDs(ctx context.Context, c *kube.Cluster, chart source.Tree, policy helmv2.CRDsPolicy) error {
@@ -31,7 +33,7 @@ func applyChartCRDs(ctx context.Context, c *kube.Cluster, chart source.Tree, pol
 	}
 	for _, definition := range definitions {
 		if policy == helmv2.CreateReplace {
-			_, err = c.Put(ctx, definition.DeepCopy())
+			_, err = c.Put(ctx, definition)
 		} else {
 			err = c.Create(ctx, definition.DeepCopy())
 		}
@@ -46,7 +48,7 @@ func applyChartCRDs(ctx context.Context, c *kube.Cluster, chart source.Tree, pol
 func (h *helmPass) correctDrift(ctx context.Context, revision *helm.Revision) error {
 	detection := h.hr.GetDriftDetection()
 	if !detection.MustDetectChanges() {
-		h.clearCondition(helmv2.DriftedCondition)
+		h.clearCondition(driftedCondition)
 		return nil
 	}
 	objects, err := ssautils.ReadObjects(strings.NewReader(revision.Manifest))
@@ -54,7 +56,7 @@ func (h *helmPass) correctDrift(ctx context.Context, revision *helm.Revision) er
 		return err
 	}
 	h.actor.SettleNamespaces(objects, revision.Namespace)
-	ssautils.SetCommonMetadata(objects, map[string]string{managedByLabel: "Helm"},
+	ssautils.SetCommonMetadata(objects, map[string]string{"app.kubernetes.io/managed-by": "Helm"},
 		map[string]string{"meta.helm.sh/release-name": revision.Name, "meta.helm.sh/release-namespace": revision.Namespace})
 	if err := normalize.UnstructuredList(objects); err != nil {
 		return err
@@ -63,9 +65,9 @@ func (h *helmPass) correctDrift(ctx context.Context, revision *helm.Revision) er
 	for _, rule := range detection.Ignore {
 		options.DriftIgnoreRules = append(options.DriftIgnoreRules, jsondiff.IgnoreRule{Paths: rule.Paths, Selector: selectorOf(rule.Target)})
 	}
-	corrector, warnOnly := *h.actor, detection.GetMode() == helmv2.DriftDetectionWarn
+	corrector, warnOnly := h.actor, detection.GetMode() == helmv2.DriftDetectionWarn
 	if warnOnly {
-		corrector.Client = client.NewDryRunClient(corrector.Client)
+		corrector = corrector.DryRun()
 	}
 	changes, _, err := corrector.ApplyAll(ctx, objects, helm.FieldManager, options)
 	if err != nil {
@@ -73,10 +75,10 @@ func (h *helmPass) correctDrift(ctx context.Context, revision *helm.Revision) er
 	}
 	byAction := changes.ToGroupedMap()
 	if drifted := append(byAction[ssa.CreatedAction], byAction[ssa.ConfiguredAction]...); warnOnly && len(drifted) > 0 {
-		h.setCondition(helmv2.DriftedCondition, metav1.ConditionTrue, helmv2.DriftDetectedReason,
+		h.setCondition(driftedCondition, metav1.ConditionTrue, "DriftDetected",
 			"These differ from the release: "+strings.Join(drifted, ", "))
 	} else {
-		h.setCondition(helmv2.DriftedCondition, metav1.ConditionFalse, helmv2.NoDriftDetectedReason, "The cluster matches the release")
+		h.setCondition(driftedCondition, metav1.ConditionFalse, "NoDriftDetected", "The cluster matches the release")
 	}
 	return nil
 }

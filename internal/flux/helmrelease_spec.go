@@ -5,18 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	"helm.sh/helm/v4/pkg/strvals"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/aksle-dev/aksle/internal/flux/helmspec"
 	"github.com/aksle-dev/aksle/internal/helm"
-	"github.com/aksle-dev/aksle/internal/kustomize"
 	"github.com/aksle-dev/aksle/internal/plaintext"
 	"github.com/aksle-dev/aksle/internal/source"
 )
@@ -27,17 +25,9 @@ func (h *helmPass) desired(ctx context.Context) (helm.Desired, error) {
 	if err != nil {
 		return helm.Desired{}, because(helmv2.ArtifactFailedReason, err)
 	}
-	desired := helm.Desired{Chart: chart.Files.ChartRoot()}
+	desired := helm.Desired{Chart: chart.Files.ChartRoot(), Origin: helmspec.Origin(h.hr), PostRender: helmspec.PostRender(h.hr)}
 	if desired.Values, err = h.values(ctx); err != nil {
 		return desired, because("ValuesError", err)
-	}
-	for _, renderer := range h.hr.Spec.PostRenderers {
-		if k := renderer.Kustomize; k != nil {
-			desired.PostRender.Overlays = append(desired.PostRender.Overlays, kustomize.Overlay{Patches: k.Patches, Images: k.Images})
-		}
-	}
-	if common := h.hr.Spec.CommonMetadata; common != nil {
-		desired.PostRender.Labels, desired.PostRender.Annotations = common.Labels, common.Annotations
 	}
 	return desired, nil
 }
@@ -110,7 +100,12 @@ func (h *helmPass) values(ctx context.Context) (map[string]any, error) {
 		case !found:
 			return nil, fmt.Errorf("%s %s has no key %s", ref.Kind, ref.Name, ref.GetValuesKey())
 		case ref.TargetPath != "":
-			assignments = append(assignments, func() error { return assign(merged, ref, text) })
+			assignments = append(assignments, func() error {
+				if !helm.Assign(merged, ref.TargetPath, text) {
+					return fmt.Errorf("cannot set %s from %s %s; escape the value's commas and braces", ref.TargetPath, ref.Kind, ref.Name)
+				}
+				return nil
+			})
 		default:
 			var values map[string]any
 			if yaml.Unmarshal(plaintext.Clean([]byte(text)), &values) != nil {
@@ -129,68 +124,4 @@ func (h *helmPass) values(ctx context.Context) (map[string]any, error) {
 		}
 	}
 	return merged, nil
-}
-
-// assign sets one path as Helm's --set does; quotes keep a value a string.
-func assign(values map[string]any, ref helmv2.ValuesReference, text string) error {
-	parse := strvals.ParseInto
-	if ref.Literal {
-		parse = strvals.ParseLiteralInto
-	} else if len(text) > 1 && strings.ContainsRune(`"'`, rune(text[0])) && text[0] == text[len(text)-1] {
-		parse, text = strvals.ParseIntoString, text[1:len(text)-1]
-	}
-	if parse(ref.TargetPath+"="+text, values) != nil {
-		// The parser's message would quote part of the value.
-		return fmt.Errorf("cannot set %s from %s %s; set literal if the value holds commas or braces", ref.TargetPath, ref.Kind, ref.Name)
-	}
-	return nil
-}
-
-func installCRDs(hr *helmv2.HelmRelease) helmv2.CRDsPolicy {
-	if install := hr.GetInstall(); !install.SkipCRDs || install.CRDs != "" { //nolint:staticcheck // Repositories still use it.
-		return cmp.Or(install.CRDs, helmv2.Create)
-	}
-	return helmv2.Skip
-}
-
-func installOptions(hr *helmv2.HelmRelease) helm.Options {
-	i := hr.GetInstall()
-	return helm.Options{
-		Timeout: min(i.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: i.DisableWait, NoWaitForJobs: i.DisableWaitForJobs,
-		NoHooks: i.DisableHooks, NoOpenAPIValidation: i.DisableOpenAPIValidation, NoSchemaValidation: i.DisableSchemaValidation,
-		CreateNamespace: i.CreateNamespace, TakeOwnership: !i.DisableTakeOwnership, SkipCRDs: true,
-		ClientSideApply: i.ServerSideApply != nil && !*i.ServerSideApply, PostRenderStrategy: string(hr.GetPostRenderStrategy()),
-	}
-}
-
-func isClientSide(hr *helmv2.HelmRelease, mode helmv2.ServerSideApplyMode) bool {
-	return mode == helmv2.ServerSideApplyDisabled || mode != helmv2.ServerSideApplyEnabled && installOptions(hr).ClientSideApply
-}
-
-func upgradeOptions(hr *helmv2.HelmRelease) helm.Options {
-	u := hr.GetUpgrade()
-	return helm.Options{
-		Timeout: min(u.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: u.DisableWait, NoWaitForJobs: u.DisableWaitForJobs,
-		NoHooks: u.DisableHooks, NoOpenAPIValidation: u.DisableOpenAPIValidation, NoSchemaValidation: u.DisableSchemaValidation,
-		TakeOwnership: !u.DisableTakeOwnership, Replace: u.Force, PreserveValues: u.PreserveValues, CleanupOnFail: u.CleanupOnFail,
-		MaxHistory: hr.GetMaxHistory(), ClientSideApply: isClientSide(hr, u.ServerSideApply),
-		PostRenderStrategy: string(hr.GetPostRenderStrategy()),
-	}
-}
-
-func rollbackOptions(hr *helmv2.HelmRelease) helm.Options {
-	r := hr.GetRollback()
-	return helm.Options{
-		Timeout: min(r.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: r.DisableWait, NoWaitForJobs: r.DisableWaitForJobs,
-		NoHooks: r.DisableHooks, Replace: r.Force, CleanupOnFail: r.CleanupOnFail,
-		MaxHistory: hr.GetMaxHistory(), ClientSideApply: isClientSide(hr, r.ServerSideApply),
-	}
-}
-
-func uninstallOptions(hr *helmv2.HelmRelease) helm.Options {
-	u := hr.GetUninstall()
-	return helm.Options{
-		Timeout: min(u.GetTimeout(hr.GetTimeout()).Duration, maxTimeout), NoWait: u.DisableWait, NoHooks: u.DisableHooks,
-		KeepRecord: u.KeepHistory, DeletionPropagation: u.GetDeletionPropagation(),
-	}
 }

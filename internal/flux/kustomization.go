@@ -3,19 +3,16 @@ package flux
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/fluxcd/pkg/ssa/jsondiff"
-	rbacv1 "k8s.io/api/rbac/v1"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/aksle-dev/aksle/internal/flux/expr"
+	"github.com/aksle-dev/aksle/internal/flux/setup"
 	"github.com/aksle-dev/aksle/internal/kube"
 )
 
@@ -24,31 +21,36 @@ import (
 const DefaultNamespaceAnnotation = "aksle.dev/default-namespace"
 
 func reconcileKustomization(ctx context.Context, p *pass, k *kustomizev1.Kustomization) (time.Duration, error) {
-	if err := p.deploy(ctx, k); err != nil {
-		return k.GetRetryInterval(), err
+	err := p.deploy(ctx, k)
+	if err != nil {
+		return retryAfter(err, k.GetRetryInterval()), err
 	}
 	return k.Spec.Interval.Duration, nil
 }
 
 func (p *pass) deploy(ctx context.Context, k *kustomizev1.Kustomization) error {
 	spec := k.Spec
-	if err := unsupported(map[string]bool{
-		"spec.decryption (SOPS)": spec.Decryption != nil,
-		"spec.kubeConfig":        spec.KubeConfig != nil,
-		"spec.healthCheckExprs":  len(spec.HealthCheckExprs) > 0,
-	}); err != nil {
+	if err := unsupported(map[string]bool{"spec.kubeConfig": spec.KubeConfig != nil}); err != nil {
 		return err
+	}
+	judges, err := expr.Judges(spec.HealthCheckExprs)
+	if err != nil {
+		return because(meta.InvalidCELExpressionReason, err)
 	}
 	artifact, err := p.artifact(ctx, spec.SourceRef.Kind, spec.SourceRef.Namespace, spec.SourceRef.Name)
 	if err != nil {
 		return err
 	}
-	if err := p.checkDependencies(ctx, spec.DependsOn, func(o object) bool {
-		dependency, ok := o.(*kustomizev1.Kustomization)
-		return ok && (sourceOf(dependency) != sourceOf(k) || dependency.Status.LastAppliedRevision == artifact.Revision)
-	}); err != nil {
-		return err
+	caughtUp := func(o object) bool {
+		other, ok := o.(*kustomizev1.Kustomization)
+		return ok && (sourceOf(other) != sourceOf(k) || other.Status.LastAppliedRevision == artifact.Revision)
 	}
+	for _, d := range spec.DependsOn {
+		if err := p.checkDependency(ctx, dependency(d), caughtUp); err != nil {
+			return err
+		}
+	}
+	p.hold()
 	isNew := k.Status.LastAttemptedRevision != artifact.Revision || k.Status.ObservedGeneration != k.Generation
 	k.Status.LastAttemptedRevision = artifact.Revision
 
@@ -70,7 +72,7 @@ func (p *pass) deploy(ctx context.Context, k *kustomizev1.Kustomization) error {
 	if err != nil {
 		return err
 	}
-	if err := p.checkHealth(k, objects); err != nil {
+	if err := p.checkHealth(k, objects, judges); err != nil {
 		return err
 	}
 	k.Status.LastAppliedRevision = artifact.Revision
@@ -94,12 +96,12 @@ func (p *pass) applyAndPrune(ctx context.Context, k *kustomizev1.Kustomization, 
 	if err != nil {
 		return err
 	}
+	if err := p.guardRealValues(ctx, actor, objects); err != nil {
+		return err
+	}
 	// The field manager is Flux's, so that Flux can take over the objects.
 	options := kube.ApplyOptions{
-		Owner: "kustomize-controller", Force: k.Spec.Force, DefaultNamespace: k.Annotations[DefaultNamespaceAnnotation],
-	}
-	for _, rule := range k.Spec.Ignore {
-		options.Ignore = append(options.Ignore, jsondiff.IgnoreRule{Paths: rule.Paths, Selector: selectorOf(rule.Target)})
+		Owner: setup.KustomizeController, Force: k.Spec.Force, DefaultNamespace: k.Annotations[DefaultNamespaceAnnotation],
 	}
 	before := inventoryOf(k)
 	applied, err := actor.ApplyInStages(ctx, objects, options)
@@ -118,60 +120,6 @@ func (p *pass) applyAndPrune(ctx context.Context, k *kustomizev1.Kustomization, 
 	}
 	k.Status.Inventory = inventoryStatus(applied)
 	return nil
-}
-
-func (p *pass) checkHealth(k *kustomizev1.Kustomization, applied []*unstructured.Unstructured) error {
-	var watched []*unstructured.Unstructured
-	if k.Spec.Wait {
-		watched = slices.DeleteFunc(slices.Clone(applied), func(o *unstructured.Unstructured) bool {
-			return p.isSelf(o) || isReadyOnceApplied(o) || kube.IsSkipped(o)
-		})
-	} else {
-		for _, check := range k.Spec.HealthChecks {
-			object := &unstructured.Unstructured{}
-			object.SetAPIVersion(cmp.Or(check.APIVersion, "apps/v1"))
-			object.SetKind(check.Kind)
-			object.SetNamespace(check.Namespace)
-			object.SetName(check.Name)
-			watched = append(watched, object)
-		}
-	}
-	if len(watched) == 0 {
-		p.clearCondition(meta.HealthyCondition)
-		return nil
-	}
-	actor, err := p.actor(k.Spec.ServiceAccountName)
-	if err != nil {
-		return err
-	}
-	// The wait is cut into intervals, with an apply between them: drift may be what keeps an object unhealthy.
-	if awaited := fmt.Sprint(k.Generation, k.Status.LastAttemptedRevision); p.awaited != awaited {
-		p.awaited, p.awaitedUntil = awaited, time.Now().Add(timeoutOf(k))
-	}
-	ctx, cancel := context.WithTimeout(p.current, max(min(time.Until(p.awaitedUntil), k.Spec.Interval.Duration), time.Second))
-	defer cancel()
-	// What was healthy a moment ago and is not now must not go on saying so while we wait.
-	if actor.CheckReady(ctx, &watched) != nil && apimeta.IsStatusConditionTrue(k.Status.Conditions, meta.ReadyCondition) {
-		err = p.progress(ctx, "Checking the health of revision "+k.Status.LastAttemptedRevision)
-	}
-	err = cmp.Or(err, actor.AwaitReady(ctx, watched))
-	if err != nil && (p.current.Err() != nil || ctx.Err() != nil && time.Now().Before(p.awaitedUntil)) {
-		p.wake()
-		return errNotYet
-	}
-	if p.awaited = ""; err == nil {
-		p.setCondition(meta.HealthyCondition, metav1.ConditionTrue, meta.SucceededReason, "Health check passed")
-		return nil
-	}
-	err = fmt.Errorf("health check failed: %w", err)
-	p.setCondition(meta.HealthyCondition, metav1.ConditionFalse, meta.HealthCheckFailedReason, err.Error())
-	return because(meta.HealthCheckFailedReason, err)
-}
-
-// isReadyOnceApplied knows the common kinds that have no status to ask for.
-func isReadyOnceApplied(o *unstructured.Unstructured) bool {
-	group := o.GroupVersionKind().Group
-	return group == rbacv1.GroupName || group == "" && slices.Contains([]string{"ConfigMap", "Secret", "ServiceAccount"}, o.GetKind())
 }
 
 // isSelf spots a Kustomization among its own objects, which must not wait for itself.

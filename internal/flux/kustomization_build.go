@@ -4,40 +4,32 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/ssa/normalize"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/kustomize"
+	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/source"
 )
-
-// build is a Kustomization's last, so that a pass which only undoes drift starts no process.
-type build struct {
-	request kustomize.Request
-	objects []*unstructured.Unstructured
-}
 
 // objectsOf returns what a Kustomization should apply.
 func (p *pass) objectsOf(
 	ctx context.Context, k *kustomizev1.Kustomization, artifact *source.Artifact,
 ) ([]*unstructured.Unstructured, error) {
-	variables, err := p.variables(ctx, k)
+	request, err := p.buildRequest(ctx, k)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.render(k, kustomize.Request{Files: artifact.Files, Dir: k.Spec.Path, Overlay: overlayOf(k.Spec),
-		Variables: variables}); err != nil {
+	if err := p.build(k, request, kustomize.Files{Source: artifact, Fetch: p.fetcher.Remote}); err != nil {
 		return nil, err
 	}
+	p.secrets.Add(p.built.Decrypted...)
 	var objects []*unstructured.Unstructured
-	for _, object := range p.built.objects {
-		if _, encrypted, _ := unstructured.NestedString(object.Object, "sops", "mac"); encrypted {
-			return nil, unsupported(map[string]bool{"decrypting " + ssautils.FmtUnstructured(object) + " (SOPS)": true})
-		}
+	for _, object := range p.built.Objects {
 		objects = append(objects, object.DeepCopy())
 	}
 	if common := k.Spec.CommonMetadata; common != nil {
@@ -47,10 +39,11 @@ func (p *pass) objectsOf(
 	return objects, normalize.UnstructuredList(objects)
 }
 
-// render brings p.built up to date. A new commit or spec ends a build that is under way.
-func (p *pass) render(k *kustomizev1.Kustomization, request kustomize.Request) error {
-	if p.built != nil && reflect.DeepEqual(p.built.request, request) {
-		p.built.request = request // lets go of an older artifact
+// build brings p.built up to date. A new commit or spec ends a build that is under way.
+func (p *pass) build(k *kustomizev1.Kustomization, request kustomize.Request, files kustomize.Files) error {
+	check, cancel := context.WithTimeout(p.current, timeoutOf(k))
+	defer cancel()
+	if p.built.Holds(check, request, files) {
 		return nil
 	}
 	leave, err := p.engine.buildSlots.take(p.current)
@@ -60,10 +53,10 @@ func (p *pass) render(k *kustomizev1.Kustomization, request kustomize.Request) e
 	defer leave()
 	ctx, cancel := context.WithTimeout(p.current, timeoutOf(k))
 	defer cancel()
-	objects, err := kustomize.Job.Run(ctx, request, nil)
+	built, err := kustomize.Run(ctx, request, files)
 	switch {
 	case err == nil:
-		p.built = &build{request, objects}
+		p.built = built
 	case p.current.Err() != nil:
 		return errNotYet
 	case ctx.Err() != nil:
@@ -72,33 +65,61 @@ func (p *pass) render(k *kustomizev1.Kustomization, request kustomize.Request) e
 	return err
 }
 
-func overlayOf(spec kustomizev1.KustomizationSpec) kustomize.Overlay {
-	overlay := kustomize.Overlay{
+func (p *pass) buildRequest(ctx context.Context, k *kustomizev1.Kustomization) (request kustomize.Request, err error) {
+	spec := k.Spec
+	request = kustomize.Request{Dir: spec.Path, Strict: p.settings.StrictSubstitution(), Overlay: kustomize.Overlay{
 		Namespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix, Patches: spec.Patches,
 		Images: spec.Images, Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents,
+	}}
+	if request.Variables, err = p.variables(ctx, spec.PostBuild); err != nil || spec.Decryption == nil {
+		return request, err
 	}
-	for _, option := range spec.BuildMetadata {
-		overlay.BuildMetadata = append(overlay.BuildMetadata, string(option))
+	if request.Keys = map[string]string{}; spec.Decryption.SecretRef != nil {
+		request.Keys, err = p.data(ctx, "Secret", spec.Decryption.SecretRef.Name, false)
 	}
-	return overlay
+	return request, err
 }
 
 // variables returns nil if nothing is to be substituted.
-func (p *pass) variables(ctx context.Context, k *kustomizev1.Kustomization) (map[string]string, error) {
-	if k.Spec.PostBuild == nil {
+func (p *pass) variables(ctx context.Context, postBuild *kustomizev1.PostBuild) (map[string]string, error) {
+	if postBuild == nil {
 		return nil, nil
 	}
 	variables := map[string]string{}
-	for _, from := range k.Spec.PostBuild.SubstituteFrom {
+	for _, from := range postBuild.SubstituteFrom {
 		values, err := p.data(ctx, from.Kind, from.Name, from.Optional)
 		if err != nil {
 			return nil, err
 		}
 		maps.Copy(variables, values)
 	}
-	maps.Copy(variables, k.Spec.PostBuild.Substitute)
-	if len(variables) == 0 && k.GetSubstituteStrategy() != kustomizev1.SubstituteStrategyAlways {
+	if maps.Copy(variables, postBuild.Substitute); len(variables) == 0 {
 		return nil, nil
 	}
 	return variables, nil
+}
+
+// guardRealValues keeps placeholders from replacing an object that someone made with the real values.
+func (p *pass) guardRealValues(ctx context.Context, actor *kube.Cluster, objects []*unstructured.Unstructured) error {
+	hasPlaceholders := func(o *unstructured.Unstructured) bool {
+		return o.GetAnnotations()[kustomize.PlaceholderAnnotation] != ""
+	}
+	var subjects []string
+	for _, object := range objects {
+		if !hasPlaceholders(object) {
+			continue
+		}
+		subjects = append(subjects, ssautils.FmtUnstructured(object))
+		live, err := actor.Reread(ctx, object)
+		if err == nil && !hasPlaceholders(live) {
+			kube.LeaveIfPresent(object)
+		} else if err != nil && !kube.IsGone(err) {
+			return fmt.Errorf("%s: %w", ssautils.FmtUnstructured(object), err)
+		}
+	}
+	if len(subjects) > 0 {
+		p.note(notice.Assumed, "%s (of %d such objects) is encrypted with a key in a cloud's key service, so its values are placeholders. "+
+			"To have the real ones, encrypt it for an age key too, and name that in spec.decryption.", subjects[0], len(subjects))
+	}
+	return nil
 }

@@ -18,6 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/aksle-dev/aksle/internal/flux/setup"
+	"github.com/aksle-dev/aksle/internal/plaintext"
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // errNotYet ends a pass with no verdict, because the worker is about to be woken.
@@ -56,13 +60,17 @@ type pass struct {
 	live   *unstructured.Unstructured
 	object object
 	// current ends when the spec or the source changes. Long waits run under it.
-	current context.Context // It is a second lifetime, beside the one that is passed.
-	end     context.CancelFunc
-	secrets Redactor
+	current  context.Context // It is a second lifetime, beside the one that is passed.
+	end      context.CancelFunc
+	secrets  plaintext.Redactor
+	settings setup.Settings
+	fetcher  source.Fetcher
+	// notes holds the types of the conditions with this pass's notices.
+	notes map[string]bool
 }
 
-func (w *worker) begin(ctx context.Context, live *unstructured.Unstructured) *pass {
-	p := &pass{worker: w, live: live, object: w.kind.new()}
+func (w *worker) begin(ctx context.Context, live *unstructured.Unstructured, settings setup.Settings) *pass {
+	p := &pass{worker: w, live: live, object: w.kind.new(), settings: settings, fetcher: w.engine.fetcher(settings), notes: map[string]bool{}}
 	p.current, p.end = context.WithCancel(ctx)
 	w.engine.mu.Lock()
 	defer w.engine.mu.Unlock()
@@ -82,6 +90,11 @@ func (p *pass) setCondition(conditionType string, status metav1.ConditionStatus,
 	apimeta.SetStatusCondition(&conditions, metav1.Condition{
 		Type: conditionType, Status: status, Reason: reason, Message: message, ObservedGeneration: p.live.GetGeneration(),
 	})
+	// Flux's order, in which Azure shows them.
+	rank := func(c metav1.Condition) int {
+		return slices.Index([]string{meta.ReadyCondition, meta.ReconcilingCondition}, c.Type)
+	}
+	slices.SortStableFunc(conditions, func(a, b metav1.Condition) int { return rank(b) - rank(a) })
 	p.object.SetConditions(conditions)
 }
 
@@ -106,12 +119,15 @@ func (p *pass) succeed(reason, message string) {
 func (p *pass) fail(err error) {
 	explained, _ := errors.AsType[failure](err)
 	p.setCondition(meta.ReadyCondition, metav1.ConditionFalse, cmp.Or(explained.reason, meta.ReconciliationFailedReason), err.Error())
-	p.clearCondition(meta.ReconcilingCondition)
+	p.setCondition(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingWithRetryReason, "It will be tried again")
 }
 
 // save writes the status, if it has changed. A final one acknowledges the spec
 // and any request to reconcile.
 func (p *pass) save(ctx context.Context, final bool) error {
+	if final {
+		p.dropOldNotes()
+	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(p.object)
 	if err != nil {
 		return err
@@ -126,6 +142,8 @@ func (p *pass) save(ctx context.Context, final bool) error {
 	if equality.Semantic.DeepEqual(status, p.live.Object["status"]) {
 		return nil
 	}
+	p.hold()
+	p.followed = true
 	err = p.engine.cluster.Status().Patch(ctx, p.live.DeepCopy(), jsonPatch{
 		{"op": "test", "path": "/metadata/uid", "value": p.uid},
 		{"op": "add", "path": "/status", "value": status},
@@ -136,8 +154,9 @@ func (p *pass) save(ctx context.Context, final bool) error {
 	p.live.Object["status"] = status
 	if final {
 		p.engine.mu.Lock()
-		defer p.engine.mu.Unlock()
 		p.engine.notify(p.key, false)
+		p.engine.mu.Unlock()
+		p.announce(ctx)
 	}
 	return nil
 }

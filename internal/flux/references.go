@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/aksle-dev/aksle/internal/kube"
@@ -20,7 +22,7 @@ import (
 // refer names another Flux object, and has the worker woken when that changes.
 func (p *pass) refer(kind, namespace, name string) (key, error) {
 	id := key{kind, cmp.Or(namespace, p.key.namespace), name}
-	if id.namespace != p.key.namespace && p.engine.options.Confined(p.key.namespace) {
+	if id.namespace != p.key.namespace && p.settings.Confines(p.key.namespace) {
 		return id, because("AccessDenied",
 			fmt.Errorf("cannot use %s: references to other namespaces are blocked while multi-tenancy is enforced", id))
 	}
@@ -32,17 +34,20 @@ func (p *pass) refer(kind, namespace, name string) (key, error) {
 
 // lookUp reads another Flux object.
 func (p *pass) lookUp(ctx context.Context, id key) (object, error) {
-	for k := range p.engine.informers {
-		if k.name == id.kind {
-			found := k.new()
-			err := p.engine.cluster.Get(ctx, client.ObjectKey{Namespace: id.namespace, Name: id.name}, found)
-			if apierrors.IsNotFound(err) {
-				err = fmt.Errorf("%s does not exist", id)
-			}
-			return found, err
-		}
+	k := p.engine.kinds[id.kind]
+	if k == nil || k.new == nil {
+		return nil, unsupported(map[string]bool{"a source of kind " + id.kind: true})
 	}
-	return nil, unsupported(map[string]bool{"a source of kind " + id.kind: true})
+	live, found := &unstructured.Unstructured{}, k.new()
+	live.SetGroupVersionKind(k.version.WithKind(k.name))
+	err := p.engine.cluster.Get(ctx, client.ObjectKey{Namespace: id.namespace, Name: id.name}, live)
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("%s does not exist", id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return found, runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, found)
 }
 
 // artifact returns the content that a source last fetched.
@@ -86,27 +91,9 @@ func readyMessage(o object) string {
 	return "it has not been reconciled"
 }
 
-// checkDependencies wants each dependency ready, and caught up if that is asked.
-func (p *pass) checkDependencies(ctx context.Context, dependencies []meta.DependencyReference, caughtUp func(object) bool) error {
-	for _, dependency := range dependencies {
-		id, err := p.refer(p.key.kind, dependency.Namespace, dependency.Name)
-		if err := errors.Join(err, unsupported(map[string]bool{"spec.dependsOn.readyExpr": dependency.ReadyExpr != ""})); err != nil {
-			return err
-		}
-		found, err := p.lookUp(ctx, id)
-		if err == nil && (!isReady(found) || !caughtUp(found)) {
-			err = fmt.Errorf("dependency %s is not ready", id)
-		}
-		if err != nil {
-			return because(meta.DependencyNotReadyReason, err)
-		}
-	}
-	return nil
-}
-
 // serviceAccount is the account that the object acts as, or "" for the engine itself.
 func (p *pass) serviceAccount(named string) string {
-	if named == "" && p.engine.options.Confined(p.key.namespace) {
+	if named == "" && p.settings.Confines(p.key.namespace) {
 		return DefaultServiceAccount
 	}
 	return named

@@ -14,6 +14,7 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
@@ -36,12 +37,15 @@ type fetch struct {
 }
 
 func (p *pass) fetch(ctx context.Context, f fetch) (time.Duration, error) {
-	started := time.Now()
+	started, known := time.Now(), p.fetched
 	artifact, err := p.download(f)
 	if errors.Is(err, errNotYet) {
 		return idle, err
 	}
 	if err != nil {
+		if p.notes[NoticePrefix+string(notice.Assumed)] {
+			err = fmt.Errorf("%w; the cluster has no identity in Azure, so a private source needs --source-credentials or --source-map", err)
+		}
 		err = because(f.failed, err)
 		explained, _ := errors.AsType[failure](err)
 		p.setCondition(sourcev1.FetchFailedCondition, metav1.ConditionTrue, explained.reason, err.Error())
@@ -52,9 +56,11 @@ func (p *pass) fetch(ctx context.Context, f fetch) (time.Duration, error) {
 		return p.backoff(f.interval), err
 	}
 	p.engine.publish(p.worker, artifact)
-	if !(*f.status).HasRevision(artifact.Revision) {
-		// The content stays in the server's memory, so there is no URL to give.
-		*f.status = &meta.Artifact{Revision: artifact.Revision, Digest: artifact.Files.Digest(), LastUpdateTime: metav1.Now()}
+	if artifact != known || !(*f.status).HasRevision(artifact.Revision) {
+		if digest := artifact.Files.Digest(); !(*f.status).HasRevision(artifact.Revision) || !(*f.status).HasDigest(digest) {
+			// The content stays in memory, so there is no URL to give.
+			*f.status = &meta.Artifact{Revision: artifact.Revision, Digest: digest, LastUpdateTime: metav1.Now()}
+		}
 	}
 	message := fmt.Sprintf("stored artifact for revision '%s'", artifact.Revision)
 	p.succeed(meta.SucceededReason, message)
@@ -92,37 +98,14 @@ func (p *pass) download(f fetch) (*source.Artifact, error) {
 	return nil, err
 }
 
-func isCloudProvider(provider string) bool { return provider != "" && provider != "generic" }
-
-func reconcileGitRepository(ctx context.Context, p *pass, repository *sourcev1.GitRepository) (time.Duration, error) {
-	spec := repository.Spec
-	credentials, err := p.credentials(ctx, spec.URL, spec.SecretRef)
-	ref := cmp.Or(spec.Reference, &sourcev1.GitRepositoryRef{})
-	request := source.Git{
-		URL: spec.URL, Branch: ref.Branch, Tag: ref.Tag, SemVer: ref.SemVer, Name: ref.Name, Commit: ref.Commit,
-		Ignore: spec.Ignore, Credentials: credentials,
-	}
-	return p.fetch(ctx, fetch{
-		interval: spec.Interval.Duration, timeout: spec.Timeout, status: &repository.Status.Artifact,
-		failed: sourcev1.GitOperationFailedReason, request: request,
-		refused: cmp.Or(err, unsupported(map[string]bool{
-			"spec.provider " + spec.Provider: isCloudProvider(spec.Provider),
-			"spec.serviceAccountName":        spec.ServiceAccountName != "",
-			"spec.verify":                    spec.Verification != nil,
-			"spec.proxySecretRef":            spec.ProxySecretRef != nil,
-			"spec.recurseSubmodules":         spec.RecurseSubmodules,
-			"spec.include":                   len(spec.Include) > 0,
-			"spec.sparseCheckout":            len(spec.SparseCheckout) > 0,
-		})),
-		run: func(ctx context.Context, known *source.Artifact) (*source.Artifact, error) {
-			return p.engine.options.Fetcher.Git(ctx, request, known)
-		},
-	})
+// isForeignProvider knows the sign-ins that an Azure cluster's own identity does not give.
+func isForeignProvider(provider string) bool {
+	return provider != "" && provider != "generic" && provider != azureProvider
 }
 
 func reconcileBucket(ctx context.Context, p *pass, bucket *sourcev1.Bucket) (time.Duration, error) {
 	spec := bucket.Spec
-	credentials, err := p.credentials(ctx, spec.Endpoint, spec.SecretRef, spec.CertSecretRef)
+	credentials, err := p.credentials(ctx, spec.Endpoint, spec.Provider, spec.SecretRef, spec.CertSecretRef)
 	request := source.Bucket{
 		Endpoint: spec.Endpoint, Name: spec.BucketName, Region: spec.Region, Prefix: spec.Prefix,
 		Insecure: spec.Insecure, Ignore: spec.Ignore, Credentials: credentials,
@@ -133,22 +116,24 @@ func reconcileBucket(ctx context.Context, p *pass, bucket *sourcev1.Bucket) (tim
 		refused: cmp.Or(err, unsupported(map[string]bool{
 			"spec.provider gcp":                   spec.Provider == sourcev1.BucketProviderGoogle,
 			"spec.provider aws with no secretRef": spec.Provider == sourcev1.BucketProviderAmazon && spec.SecretRef == nil,
-			"spec.serviceAccountName":             spec.ServiceAccountName != "",
 			"spec.sts":                            spec.STS != nil,
 			"spec.proxySecretRef":                 spec.ProxySecretRef != nil,
 		})),
 		run: func(ctx context.Context, known *source.Artifact) (*source.Artifact, error) {
 			if spec.Provider == sourcev1.BucketProviderAzure {
-				return p.engine.options.Fetcher.AzureBlob(ctx, request, known)
+				return p.fetcher.AzureBlob(ctx, request, known)
 			}
-			return p.engine.options.Fetcher.S3(ctx, request, known)
+			return p.fetcher.S3(ctx, request, known)
 		},
 	})
 }
 
 func reconcileOCIRepository(ctx context.Context, p *pass, repository *sourcev1.OCIRepository) (time.Duration, error) {
 	spec := repository.Spec
-	credentials, err := p.credentials(ctx, spec.URL, spec.SecretRef, spec.CertSecretRef)
+	credentials, err := p.credentials(ctx, spec.URL, spec.Provider, spec.SecretRef, spec.CertSecretRef)
+	if err == nil && spec.ServiceAccountName != "" && !credentials.Cloud && credentials.Username == "" {
+		err = p.usePullSecrets(ctx, spec.ServiceAccountName, spec.URL, &credentials)
+	}
 	ref := cmp.Or(spec.Reference, &sourcev1.OCIRepositoryRef{})
 	request := source.OCI{
 		URL: spec.URL, Tag: ref.Tag, SemVer: ref.SemVer, SemVerFilter: ref.SemverFilter, Digest: ref.Digest,
@@ -159,13 +144,12 @@ func reconcileOCIRepository(ctx context.Context, p *pass, repository *sourcev1.O
 		interval: spec.Interval.Duration, timeout: spec.Timeout, status: &repository.Status.Artifact,
 		failed: sourcev1.OCIPullFailedReason, request: request,
 		refused: cmp.Or(err, unsupported(map[string]bool{
-			"spec.provider " + spec.Provider: isCloudProvider(spec.Provider),
-			"spec.serviceAccountName":        spec.ServiceAccountName != "",
+			"spec.provider " + spec.Provider: isForeignProvider(spec.Provider),
 			"spec.verify":                    spec.Verify != nil,
 			"spec.proxySecretRef":            spec.ProxySecretRef != nil,
 		})),
 		run: func(ctx context.Context, known *source.Artifact) (*source.Artifact, error) {
-			return p.engine.options.Fetcher.OCI(ctx, request, known)
+			return p.fetcher.OCI(ctx, request, known)
 		},
 	})
 }
@@ -180,19 +164,16 @@ func reconcileHelmRepository(ctx context.Context, p *pass, repository *sourcev1.
 		interval: repository.GetRequeueAfter(), timeout: repository.Spec.Timeout, status: &repository.Status.Artifact,
 		failed: sourcev1.IndexationFailedReason, request: request, refused: err,
 		run: func(ctx context.Context, known *source.Artifact) (*source.Artifact, error) {
-			return p.engine.options.Fetcher.HelmIndex(ctx, request, known)
+			return p.fetcher.HelmIndex(ctx, request, known)
 		},
 	})
 }
 
 func (p *pass) helmRepository(ctx context.Context, spec sourcev1.HelmRepositorySpec) (source.HelmRepository, error) {
-	credentials, err := p.credentials(ctx, spec.URL, spec.SecretRef, spec.CertSecretRef)
+	credentials, err := p.credentials(ctx, spec.URL, spec.Provider, spec.SecretRef, spec.CertSecretRef)
 	if (spec.Type == sourcev1.HelmRepositoryTypeOCI) != strings.HasPrefix(spec.URL, sourcev1.OCIRepositoryPrefix) {
 		err = because(sourcev1.URLInvalidReason, errors.New("spec.type oci and an oci:// URL go together"))
 	}
 	return source.HelmRepository{URL: spec.URL, Insecure: spec.Insecure, PassCredentials: spec.PassCredentials, Credentials: credentials},
-		cmp.Or(err, unsupported(map[string]bool{
-			"spec.provider " + spec.Provider: isCloudProvider(spec.Provider),
-			"spec.accessFrom":                spec.AccessFrom != nil,
-		}))
+		cmp.Or(err, unsupported(map[string]bool{"spec.provider " + spec.Provider: isForeignProvider(spec.Provider)}))
 }

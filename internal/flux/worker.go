@@ -9,12 +9,15 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/aksle-dev/aksle/internal/kube"
+	"github.com/aksle-dev/aksle/internal/kustomize"
+	"github.com/aksle-dev/aksle/internal/process"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
@@ -25,6 +28,8 @@ const (
 	idle = 24 * time.Hour
 	// retrySoon follows a failure to talk to the cluster.
 	retrySoon = 2 * time.Second
+	// handover is how long the cluster stays held for the workers that a pass has woken.
+	handover = time.Second
 )
 
 // worker reconciles one object for as long as it exists.
@@ -45,11 +50,17 @@ type worker struct {
 	// What one pass leaves for the next.
 	fetched     *source.Artifact
 	fetchedWith string
-	built       *build
+	checkout    checkout
+	built       *kustomize.Build
 	failures    int
-	// awaited is the spec and revision that have until awaitedUntil to become healthy.
+	// awaited is the spec and revision that have been awaited since awaitedSince.
 	awaited      string
-	awaitedUntil time.Time
+	awaitedSince time.Time
+	// announced is the verdict of the last event.
+	announced string
+	// release is set while the worker holds the cluster awake, and followed if another's work is likely to follow this pass.
+	release  func()
+	followed bool
 }
 
 func newWorker(e *Engine, k *kind, id key, uid types.UID, stop context.CancelFunc) *worker {
@@ -86,15 +97,37 @@ func (w *worker) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-w.woken:
+			w.hold()
 		case <-timer.C:
 		}
-		pause, err := w.once(ctx)
+		var pause time.Duration
+		err := process.Guarded(func() (err error) {
+			pause, err = w.once(ctx)
+			return err
+		})
+		w.letGo()
 		if err != nil {
 			w.engine.options.Log.Debug("reconcile a Flux object", "object", w.key.String(), "error", err)
 			pause = retrySoon
 		}
 		timer.Reset(max(pause, time.Second))
 	}
+}
+
+// hold keeps the cluster awake until the pass has ended.
+func (w *worker) hold() {
+	if w.release == nil {
+		w.release = w.engine.options.Hold()
+	}
+}
+
+func (w *worker) letGo() {
+	if w.release != nil && w.followed {
+		time.AfterFunc(handover, w.release)
+	} else if w.release != nil {
+		w.release()
+	}
+	w.release, w.followed = nil, false
 }
 
 // once makes one pass. What is wrong with the object goes into its status; an
@@ -110,14 +143,18 @@ func (w *worker) once(ctx context.Context) (time.Duration, error) {
 	if err != nil || live.GetUID() != w.uid {
 		return idle, client.IgnoreNotFound(err)
 	}
-	p := w.begin(ctx, live)
+	settings, err := w.engine.options.Settings(ctx)
+	if err != nil {
+		return 0, err
+	}
+	p := w.begin(ctx, live, settings)
 	defer p.end()
 	suspended, _, _ := unstructured.NestedBool(live.Object, "spec", "suspend")
 	deleted := live.GetDeletionTimestamp() != nil
 	if deleted && (suspended || w.kind.finalize == nil || !slices.Contains(live.GetFinalizers(), Finalizer)) {
 		return idle, SetFinalizer(ctx, w.engine.cluster, live, false)
 	}
-	if suspended {
+	if suspended || !deleted && !settings.Runs(w.kind.controller) {
 		w.engine.publish(w, nil)
 		return idle, nil
 	}
@@ -127,11 +164,16 @@ func (w *worker) once(ctx context.Context) (time.Duration, error) {
 		}
 	}
 
-	pause, err := p.act(ctx, deleted)
+	pause := time.Minute
+	err = process.Guarded(func() (err error) {
+		pause, err = p.act(ctx, deleted)
+		return err
+	})
 	switch {
 	case ctx.Err() != nil:
 		return 0, ctx.Err()
 	case errors.Is(err, errNotYet):
+		w.followed = true
 		return pause, nil
 	case err == nil && deleted:
 		return idle, SetFinalizer(ctx, w.engine.cluster, live, false)
@@ -144,15 +186,13 @@ func (w *worker) once(ctx context.Context) (time.Duration, error) {
 	return pause, p.save(ctx, true)
 }
 
-func (p *pass) act(ctx context.Context, deleted bool) (pause time.Duration, err error) {
-	// Hostile input that panics a library must not take the server with it.
-	defer func() {
-		if cause := recover(); cause != nil {
-			pause, err = time.Minute, fmt.Errorf("reconciliation crashed: %v", cause)
-		}
-	}()
+func (p *pass) act(ctx context.Context, deleted bool) (time.Duration, error) {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(p.live.Object, p.object); err != nil {
 		return idle, because(meta.ReconciliationFailedReason, fmt.Errorf("read the object: %w", err))
+	}
+	// A restart repeats no event.
+	if ready := apimeta.FindStatusCondition(p.object.GetConditions(), meta.ReadyCondition); ready != nil && p.announced == "" {
+		p.announced = ready.Reason + ready.Message
 	}
 	if deleted {
 		return p.backoff(time.Minute), p.kind.finalize(ctx, p)

@@ -93,7 +93,7 @@ func loadChart(files source.Tree, validating bool) (*chartv2.Chart, error) {
 	}
 	for _, wanted := range chart.Metadata.Dependencies {
 		if !slices.ContainsFunc(chart.Dependencies(), func(c *chartv2.Chart) bool { return c.Name() == wanted.Name }) {
-			return nil, fmt.Errorf("dependency %s is not in the chart's charts folder, and dependencies are not downloaded", wanted.Name)
+			return nil, fmt.Errorf("dependency %s is not in the chart's charts folder", wanted.Name)
 		}
 	}
 	if validating {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/kube"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
@@ -34,6 +35,7 @@ const (
 	applying verb = iota
 	rollingBack
 	uninstalling
+	runningTests
 )
 
 type request struct {
@@ -57,6 +59,11 @@ func (r Release) Rollback(ctx context.Context, o Options) error {
 // Uninstall removes the release, if it exists.
 func (r Release) Uninstall(ctx context.Context, o Options) error {
 	return r.run(ctx, request{Verb: uninstalling, Options: o})
+}
+
+// Test runs the tests of the latest revision, whose record then has their outcome.
+func (r Release) Test(ctx context.Context, o Options) error {
+	return r.run(ctx, request{Verb: runningTests, Options: o})
 }
 
 // CRDs returns the definitions in the crds folders of a chart and its subcharts.
@@ -96,11 +103,11 @@ func act(ctx context.Context, request request, line net.Conn) (none struct{}, er
 	if err != nil {
 		return none, err
 	}
-	kube.ManagedFieldsManager = FieldManager
+	kube.ManagedFieldsManager, common.DefaultCapabilities.HelmVersion.Version = FieldManager, helm3Version
 	r := request.Release
 	r.Config = &rest.Config{Host: "http://" + tunnel.Host, Transport: session.Transport(tunnel.Management),
 		QPS: -1, WarningHandlerWithContext: rest.NoWarnings{}}
-	config, err := r.configure()
+	config, err := r.configure(ctx)
 	if err != nil {
 		return none, err
 	}
@@ -110,9 +117,11 @@ func act(ctx context.Context, request request, line net.Conn) (none struct{}, er
 	case request.Verb == applying:
 		err = r.apply(ctx, config, history, request)
 	case request.Verb == rollingBack:
-		err = r.rollback(ctx, config, history, request.Options)
+		err = r.rollback(config, history, request.Options)
+	case request.Verb == runningTests:
+		err = r.test(config, request.Options)
 	case Installed(history):
-		err = r.uninstall(ctx, config, request.Options)
+		err = r.uninstall(config, request.Options)
 	}
 	return none, err
 }

@@ -1,5 +1,5 @@
-// Package helm installs, upgrades and removes Helm releases of untrusted
-// charts. A chart cannot reach the host's environment, files or DNS.
+// Package helm installs, upgrades, tests and removes releases of untrusted charts, as Helm 3 would.
+// A chart cannot reach the host's environment, files or DNS.
 package helm
 
 import (
@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strconv"
 	"time"
 
 	"helm.sh/helm/v4/pkg/action"
@@ -50,8 +49,10 @@ type Release struct {
 
 // Desired is what a release should be.
 type Desired struct {
-	Chart      source.Tree
-	Values     map[string]any
+	Chart  source.Tree
+	Values map[string]any
+	// Origin are labels that name the HelmRelease behind the objects. PostRender counts only where there is one.
+	Origin     map[string]string
 	PostRender PostRender
 }
 
@@ -65,31 +66,39 @@ func (d Desired) Digest() string {
 type Options struct {
 	Timeout                                   time.Duration
 	NoWait, NoWaitForJobs, NoHooks            bool
-	NoOpenAPIValidation, NoSchemaValidation   bool
+	NoSchemaValidation, Replace               bool
 	CreateNamespace, TakeOwnership, SkipCRDs  bool
-	ClientSideApply, Replace                  bool
 	PreserveValues, CleanupOnFail, KeepRecord bool
 	MaxHistory                                int
-	PostRenderStrategy, DeletionPropagation   string
+	DeletionPropagation                       string
+	Tests                                     TestFilter
 }
 
 func (o Options) waitStrategy() kube.WaitStrategy {
 	if o.NoWait {
 		return kube.HookOnlyStrategy
 	}
-	return kube.StatusWatcherStrategy
+	return kube.LegacyStrategy
 }
 
 func (o Options) timeout() time.Duration { return cmp.Or(o.Timeout, 5*time.Minute) }
 
-func (r Release) configure() (*action.Configuration, error) {
+// configure has every wait end with the context. Helm itself is given none that ends: it would return at once, and carry
+// on in the background, where ending only its waits lets it record the failure and stop.
+func (r Release) configure(ctx context.Context) (*action.Configuration, error) {
 	getter, err := newClientGetter(r.Config, r.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	// Helm's log would repeat values and manifests, which hold secrets.
 	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
-	return config, config.Init(getter, cmp.Or(r.StorageNamespace, r.Namespace), "secret")
+	if err := config.Init(getter, cmp.Or(r.StorageNamespace, r.Namespace), "secret"); err != nil {
+		return nil, err
+	}
+	own := config.KubeClient.(*kube.Client) // Init made it.
+	own.WaitContext = ctx
+	config.KubeClient = helm3Client{own}
+	return config, nil
 }
 
 func (r Release) apply(ctx context.Context, config *action.Configuration, history []*Revision, request request) error {
@@ -99,42 +108,32 @@ func (r Release) apply(ctx context.Context, config *action.Configuration, histor
 		return err
 	}
 	var postRenderer postrenderer.PostRenderer
-	if !desired.PostRender.isEmpty() {
-		postRenderer = postRenderFunc(func(manifests *bytes.Buffer) (*bytes.Buffer, error) { return desired.PostRender.run(ctx, manifests) })
+	if len(desired.Origin) > 0 {
+		postRenderer = postRenderFunc(func(manifests *bytes.Buffer) (*bytes.Buffer, error) { return desired.postRender(ctx, manifests) })
 	}
-	strategy := cmp.Or(action.PostRenderStrategy(o.PostRenderStrategy), action.PostRenderStrategyCombined)
 	labels := map[string]string{digestLabel: request.Digest}
-	// Given a context that ends, Helm returns at once and carries on in the
-	// background. Ending only its waits lets it record the failure and stop.
-	waits := []kube.WaitOption{kube.WithWaitContext(ctx)}
-	ctx = context.WithoutCancel(ctx)
 
 	if !Installed(history) {
 		install := action.NewInstall(config)
 		install.ReleaseName, install.Namespace, install.Labels, install.Replace = r.Name, r.Namespace, labels, true
-		install.Timeout, install.WaitStrategy, install.WaitOptions, install.WaitForJobs = o.timeout(), o.waitStrategy(), waits, !o.NoWaitForJobs
-		install.DisableHooks, install.DisableOpenAPIValidation, install.SkipSchemaValidation = o.NoHooks,
-			o.NoOpenAPIValidation, o.NoSchemaValidation
+		install.Timeout, install.WaitStrategy, install.WaitForJobs = o.timeout(), o.waitStrategy(), !o.NoWaitForJobs
+		install.DisableHooks, install.SkipSchemaValidation, install.ServerSideApply = o.NoHooks, o.NoSchemaValidation, false
 		install.CreateNamespace, install.TakeOwnership, install.SkipCRDs = o.CreateNamespace, o.TakeOwnership, o.SkipCRDs
-		install.ServerSideApply, install.ForceConflicts = !o.ClientSideApply, !o.ClientSideApply
-		install.PostRenderer, install.PostRenderStrategy = postRenderer, strategy
-		_, err = install.RunWithContext(ctx, chart, desired.Values)
+		install.PostRenderer, install.PostRenderStrategy = postRenderer, action.PostRenderStrategyNoHooks
+		_, err = install.Run(chart, desired.Values)
 		return err
 	}
 	if err := unlock(config, history[0]); err != nil {
 		return err
 	}
-	serverSide := !o.ClientSideApply && !o.Replace
 	upgrade := action.NewUpgrade(config)
 	upgrade.Namespace, upgrade.Labels, upgrade.MaxHistory = r.Namespace, labels, o.MaxHistory
-	upgrade.Timeout, upgrade.WaitStrategy, upgrade.WaitOptions, upgrade.WaitForJobs = o.timeout(), o.waitStrategy(), waits, !o.NoWaitForJobs
-	upgrade.DisableHooks, upgrade.DisableOpenAPIValidation, upgrade.SkipSchemaValidation = o.NoHooks,
-		o.NoOpenAPIValidation, o.NoSchemaValidation
+	upgrade.Timeout, upgrade.WaitStrategy, upgrade.WaitForJobs = o.timeout(), o.waitStrategy(), !o.NoWaitForJobs
+	upgrade.DisableHooks, upgrade.SkipSchemaValidation, upgrade.ServerSideApply = o.NoHooks, o.NoSchemaValidation, "false"
 	upgrade.TakeOwnership, upgrade.CleanupOnFail, upgrade.ForceReplace = o.TakeOwnership, o.CleanupOnFail, o.Replace
 	upgrade.ResetValues, upgrade.ResetThenReuseValues = !o.PreserveValues, o.PreserveValues
-	upgrade.ServerSideApply, upgrade.ForceConflicts = strconv.FormatBool(serverSide), serverSide
-	upgrade.PostRenderer, upgrade.PostRenderStrategy = postRenderer, strategy
-	_, err = upgrade.RunWithContext(ctx, r.Name, chart, desired.Values)
+	upgrade.PostRenderer, upgrade.PostRenderStrategy = postRenderer, action.PostRenderStrategyNoHooks
+	_, err = upgrade.Run(r.Name, chart, desired.Values)
 	return err
 }
 
@@ -147,27 +146,24 @@ func unlock(config *action.Configuration, last *Revision) error {
 	return config.Releases.Update(last.Release)
 }
 
-func (r Release) rollback(ctx context.Context, config *action.Configuration, history []*Revision, o Options) error {
+func (r Release) rollback(config *action.Configuration, history []*Revision, o Options) error {
 	for _, revision := range history[min(1, len(history)):] {
 		if status := revision.Info.Status; status != common.StatusDeployed && status != common.StatusSuperseded {
 			continue
 		}
-		serverSide := !o.ClientSideApply && !o.Replace
 		rollback := action.NewRollback(config)
 		rollback.Version, rollback.MaxHistory = revision.Version, o.MaxHistory
 		rollback.Timeout, rollback.WaitStrategy, rollback.WaitForJobs = o.timeout(), o.waitStrategy(), !o.NoWaitForJobs
-		rollback.WaitOptions = []kube.WaitOption{kube.WithWaitContext(ctx)}
 		rollback.DisableHooks, rollback.CleanupOnFail, rollback.ForceReplace = o.NoHooks, o.CleanupOnFail, o.Replace
-		rollback.ServerSideApply, rollback.ForceConflicts = strconv.FormatBool(serverSide), serverSide
+		rollback.ServerSideApply = "false"
 		return rollback.Run(r.Name)
 	}
 	return errors.New("no earlier revision worked")
 }
 
-func (r Release) uninstall(ctx context.Context, config *action.Configuration, o Options) error {
+func (r Release) uninstall(config *action.Configuration, o Options) error {
 	uninstall := action.NewUninstall(config)
 	uninstall.Timeout, uninstall.WaitStrategy = o.timeout(), o.waitStrategy()
-	uninstall.WaitOptions = []kube.WaitOption{kube.WithWaitContext(ctx)}
 	uninstall.DisableHooks, uninstall.KeepHistory = o.NoHooks, o.KeepRecord
 	uninstall.DeletionPropagation = cmp.Or(o.DeletionPropagation, "background")
 	_, err := uninstall.Run(r.Name)

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"sort"
-	"time"
 
 	cliobject "github.com/fluxcd/cli-utils/pkg/object"
 	"github.com/fluxcd/pkg/ssa"
-	"github.com/fluxcd/pkg/ssa/jsondiff"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -52,7 +50,6 @@ type ApplyOptions struct {
 	Force bool
 	// DefaultNamespace is given to objects that need one and have none.
 	DefaultNamespace string
-	Ignore           []jsondiff.IgnoreRule
 }
 
 // ApplyInStages applies definitions and namespaces, then classes, then the
@@ -72,7 +69,6 @@ func (c *Cluster) ApplyInStages(ctx context.Context, objects []*unstructured.Uns
 	options := ssa.ApplyOptions{
 		Force: o.Force, ForceSelector: map[string]string{forceKey: "enabled"},
 		ExclusionSelector: notApplied(), IfNotPresentSelector: map[string]string{ssaKey: "IfNotPresent"},
-		DriftIgnoreRules: o.Ignore, WaitInterval: 100 * time.Millisecond,
 		// Taking over kubectl's fields is what undoes an edit that only added something.
 		Cleanup: ssa.ApplyCleanupOptions{
 			Annotations: []string{corev1.LastAppliedConfigAnnotation},
@@ -144,16 +140,22 @@ func (c *Cluster) Prune(ctx context.Context, stale Inventory, owner map[string]s
 			deleted = append(deleted, object)
 			err = c.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground))
 		}
-		if err != nil && !isGone(err) {
+		if err != nil && !IsGone(err) {
 			failures = append(failures, fmt.Errorf("prune %s: %w", subject, err))
 		}
 	}
 	return deleted, errors.Join(failures...)
 }
 
-func isGone(err error) bool { return apierrors.IsNotFound(err) || apimeta.IsNoMatchError(err) }
+// IsGone reports whether an error says that there is no such object, or no such kind.
+func IsGone(err error) bool { return apierrors.IsNotFound(err) || apimeta.IsNoMatchError(err) }
 
 // IsSkipped reports whether an object has opted out of being applied.
 func IsSkipped(object *unstructured.Unstructured) bool {
 	return ssautils.AnyInMetadata(object, notApplied())
+}
+
+// LeaveIfPresent has an object applied only if it does not exist.
+func LeaveIfPresent(object *unstructured.Unstructured) {
+	ssautils.SetCommonMetadata([]*unstructured.Unstructured{object}, nil, map[string]string{ssaKey: "IfNotPresent"})
 }

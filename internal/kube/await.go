@@ -1,31 +1,42 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
-	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// notYet is an error that waiting may cure.
 type notYet struct{ error }
 
-// poll repeats a check while it answers notYet, quickly at first. At the
+// NotYet marks an error that waiting may cure.
+func NotYet(err error) error { return notYet{err} }
+
+func isNotYet(err error) bool {
+	_, waiting := errors.AsType[notYet](err)
+	return waiting
+}
+
+// Poll repeats a check while it answers NotYet, quickly at first. At the
 // context's end it returns the last thing that was awaited.
-func poll(ctx context.Context, check func(context.Context) error) error {
+func Poll(ctx context.Context, check func(context.Context) error) error {
 	var awaited error
 	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, 2*time.Second) {
+		started := time.Now()
 		err := check(ctx)
-		if _, waiting := errors.AsType[notYet](err); !waiting {
+		if !isNotYet(err) && (err == nil || ctx.Err() == nil) {
 			return err
 		}
 		if awaited == nil || ctx.Err() == nil {
@@ -34,52 +45,57 @@ func poll(ctx context.Context, check func(context.Context) error) error {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("timed out waiting: %w", awaited)
-		case <-time.After(pause):
+		// Asking after many objects must leave the cluster time to work on them.
+		case <-time.After(max(pause, min(3*time.Since(started), 5*time.Second))):
 		}
 	}
 }
 
 // AwaitReady waits until each object has reached the state that it asks for.
 func (c *Cluster) AwaitReady(ctx context.Context, objects []*unstructured.Unstructured) error {
-	return poll(ctx, func(ctx context.Context) error { return c.CheckReady(ctx, &objects) })
+	return Poll(ctx, (&Watch{Cluster: c, Pending: objects}).Check)
 }
 
-// CheckReady narrows a list to the objects that are not ready, and says why.
-func (c *Cluster) CheckReady(ctx context.Context, objects *[]*unstructured.Unstructured) error {
-	verdicts := make([]error, len(*objects))
-	var group errgroup.Group
-	group.SetLimit(concurrency)
-	for i, object := range *objects {
-		group.Go(func() error {
-			verdicts[i] = c.readiness(ctx, object)
-			if _, waiting := errors.AsType[notYet](verdicts[i]); waiting {
-				return nil
-			}
-			return verdicts[i]
-		})
-	}
-	failed := group.Wait()
+// Watch follows objects until they are ready.
+type Watch struct {
+	Cluster *Cluster
+	// Pending are those that have not been seen ready.
+	Pending []*unstructured.Unstructured
+	// Judges replace the usual idea of readiness for some kinds. They answer nil, NotYet or a failure, and run side by side.
+	Judges map[schema.GroupKind]func(context.Context, *unstructured.Unstructured) error
+}
+
+// Check narrows Pending, and says why any are left.
+func (w *Watch) Check(ctx context.Context) error {
+	verdicts := each(w.Pending, func(_ int, object *unstructured.Unstructured) error { return w.readiness(ctx, object) })
 	var pending []*unstructured.Unstructured
+	var failure error
 	for i, verdict := range verdicts {
 		if verdict != nil {
-			pending = append(pending, (*objects)[i])
+			pending = append(pending, w.Pending[i])
+		}
+		if failure == nil && !isNotYet(verdict) {
+			failure = verdict
 		}
 	}
-	*objects = pending
-	if failed != nil {
-		return failed
-	}
-	return errors.Join(verdicts...)
+	w.Pending = pending
+	return cmp.Or(failure, errors.Join(verdicts...))
 }
 
-func (c *Cluster) readiness(ctx context.Context, object *unstructured.Unstructured) error {
+func (w *Watch) readiness(ctx context.Context, object *unstructured.Unstructured) error {
 	subject := ssautils.FmtUnstructured(object)
-	live, err := c.Reread(ctx, object)
+	live, err := w.Cluster.Reread(ctx, object)
 	if _, expires, _ := unstructured.NestedInt64(object.Object, "spec", "ttlSecondsAfterFinished"); expires && apierrors.IsNotFound(err) {
 		return nil
 	}
 	if err != nil {
 		return notYet{fmt.Errorf("%s: %w", subject, err)}
+	}
+	if judge := w.Judges[object.GroupVersionKind().GroupKind()]; judge != nil {
+		if err := judge(ctx, live); err != nil {
+			return fmt.Errorf("%s %w", subject, err)
+		}
+		return nil
 	}
 	result, err := status.Compute(live)
 	switch {
@@ -111,7 +127,7 @@ func (c *Cluster) AwaitServed(ctx context.Context, objects []*unstructured.Unstr
 		return err
 	}
 	// Discovery follows an established definition by a moment.
-	return poll(ctx, func(context.Context) error {
+	return Poll(ctx, func(context.Context) error {
 		for _, definition := range definitions {
 			group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
 			kind, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
@@ -132,7 +148,7 @@ func (c *Cluster) AwaitServed(ctx context.Context, objects []*unstructured.Unstr
 func (c *Cluster) AwaitRights(ctx context.Context, namespace, serviceAccount string) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	return poll(ctx, func(ctx context.Context) error {
+	return Poll(ctx, func(ctx context.Context) error {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User:               userOf(namespace, serviceAccount),
 			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "*", Group: "*", Resource: "*"},
@@ -146,10 +162,10 @@ func (c *Cluster) AwaitRights(ctx context.Context, namespace, serviceAccount str
 
 // AwaitGone waits until deleted objects no longer exist.
 func (c *Cluster) AwaitGone(ctx context.Context, objects []*unstructured.Unstructured) error {
-	return poll(ctx, func(ctx context.Context) error {
+	return Poll(ctx, func(ctx context.Context) error {
 		for ; len(objects) > 0; objects = objects[1:] {
 			live, err := c.Reread(ctx, objects[0])
-			if err != nil && !isGone(err) {
+			if err != nil && !IsGone(err) {
 				return fmt.Errorf("wait for %s to go: %w", ssautils.FmtUnstructured(objects[0]), err)
 			}
 			if err == nil && live.GetUID() == objects[0].GetUID() {
@@ -158,4 +174,17 @@ func (c *Cluster) AwaitGone(ctx context.Context, objects []*unstructured.Unstruc
 		}
 		return nil
 	})
+}
+
+// IsCustom reports whether an object is of a kind that only an operator acts on.
+func (c *Cluster) IsCustom(object *unstructured.Unstructured) bool {
+	group := object.GroupVersionKind().Group
+	return !c.Scheme().IsGroupRegistered(group) && group != "apiregistration.k8s.io"
+}
+
+// IsSimulated reports whether the cluster's nodes are Aksle's simulated ones, on which no container runs.
+func (c *Cluster) IsSimulated(ctx context.Context) bool {
+	var nodes corev1.NodeList
+	return c.List(ctx, &nodes, client.Limit(1)) == nil && len(nodes.Items) > 0 &&
+		strings.HasPrefix(nodes.Items[0].Status.NodeInfo.ContainerRuntimeVersion, "simulated://")
 }

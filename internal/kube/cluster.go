@@ -4,9 +4,11 @@ package kube
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"time"
 
+	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
@@ -40,6 +42,8 @@ func Connect(config *rest.Config, more ...func(*runtime.Scheme) error) (*Cluster
 
 func newCluster(host string, roundTripper http.RoundTripper, options client.Options) (*Cluster, error) {
 	config := &rest.Config{Host: host, Transport: roundTripper, QPS: -1, WarningHandlerWithContext: rest.NoWarnings{}}
+	// Without one, the library prints a stack to say that it has no log.
+	options.Log = logr.FromSlogHandler(slog.DiscardHandler)
 	c, err := client.New(config, options)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the cluster: %w", err)
@@ -71,3 +75,8 @@ func (c *Cluster) Ping(ctx context.Context) error {
 
 // Config returns the configuration of this client, for other libraries.
 func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
+
+// DryRun returns a client whose writes are checked, and change nothing.
+func (c *Cluster) DryRun() *Cluster {
+	return &Cluster{Client: client.NewDryRunClient(c.Client), config: c.config}
+}

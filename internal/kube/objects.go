@@ -22,7 +22,8 @@ func (c *Cluster) Put(ctx context.Context, object client.Object) (*unstructured.
 	if err != nil {
 		return nil, err
 	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	// The converter would share an unstructured object's own fields, which the answer replaces.
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object.DeepCopyObject())
 	if err != nil {
 		return nil, err
 	}

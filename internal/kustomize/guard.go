@@ -1,7 +1,7 @@
 package kustomize
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -12,69 +12,129 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/yaml"
+	sigsyaml "sigs.k8s.io/yaml"
 )
 
 // remote matches whatever kustomize would download or clone. It does both by
 // itself, past any file system it is given, so such a path must never reach it.
 var remote = regexp.MustCompile(`(?s)^(git::|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@.*[:/]|github\.com[:/])`)
 
-func (fs *sandbox) checkKustomization(dir string, data []byte) error {
+// admitKustomization checks every path that a kustomization names, and replaces the remote ones by fetched copies.
+func (fs *sandbox) admitKustomization(dir string, data []byte) ([]byte, error) {
 	var k types.Kustomization
 	if err := k.Unmarshal(data); err != nil {
-		return err
+		return nil, err
 	}
 	k.FixKustomization()
 	if len(k.HelmCharts) > 0 {
-		return errors.New("helmCharts is not supported, since it runs a program; use a HelmRelease")
+		return nil, errors.New("helmCharts is not supported, since it runs a program; use a HelmRelease")
 	}
-	paths := slices.Concat(k.Resources, k.Components, k.Crds, k.Configurations, []string{k.OpenAPI["path"]})
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // Old fields load files too.
-		paths = append(paths, patch.Path)
-	}
-	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // Old fields load files too.
-		paths = append(paths, string(patch))
-	}
-	for _, replacement := range k.Replacements {
-		paths = append(paths, replacement.Path)
-	}
-	for _, generator := range k.ConfigMapGenerator {
-		paths = append(paths, generatorPaths(generator.KvPairSources)...)
-	}
-	for _, generator := range k.SecretGenerator {
-		paths = append(paths, generatorPaths(generator.KvPairSources)...)
-	}
+	var faults []error
+	fetched := false
+	visitPaths(&k, func(name string, mayBeEncrypted bool) string {
+		local, err := fs.localPath(dir, name)
+		faults, fetched = append(faults, err), fetched || local != name
+		if mayBeEncrypted {
+			fs.sealed[path.Join(dir, local)] = true
+		}
+		return local
+	})
 	for _, entry := range slices.Concat(k.Generators, k.Transformers, k.Validators) {
 		named, err := fs.pluginPaths(dir, entry)
-		if err != nil {
-			return err
-		}
-		paths = append(paths, named...)
-	}
-	for _, name := range paths {
-		if err := checkPath(dir, name); err != nil {
-			return err
+		faults = append(faults, err)
+		for _, name := range named {
+			faults = append(faults, fs.checkPath(dir, name))
 		}
 	}
-	return nil
-}
-
-func generatorPaths(sources types.KvPairSources) []string {
-	paths := slices.Clone(sources.EnvSources)
-	for _, file := range sources.FileSources {
-		paths = append(paths, strings.Split(file, "=")...)
+	if err := cmp.Or(faults...); err != nil || !fetched {
+		return data, err
 	}
-	return paths
+	return sigsyaml.Marshal(k)
 }
 
-func checkPath(dir, name string) error {
+// visitPaths replaces each path of a kustomization, other than those of plugins, by what visit makes of it.
+func visitPaths(k *types.Kustomization, visit func(name string, mayBeEncrypted bool) string) {
+	for _, names := range [][]string{k.Resources, k.Components, k.Crds, k.Configurations} {
+		for i := range names {
+			names[i] = visit(names[i], false)
+		}
+	}
+	if name := k.OpenAPI["path"]; name != "" {
+		k.OpenAPI["path"] = visit(name, false)
+	}
+	for _, patches := range [][]types.Patch{k.Patches, k.PatchesJson6902} { //nolint:staticcheck // Old fields load files too.
+		for i := range patches {
+			patches[i].Path = visit(patches[i].Path, true)
+		}
+	}
+	merges := k.PatchesStrategicMerge //nolint:staticcheck // Old fields load files too.
+	for i := range merges {
+		merges[i] = types.PatchStrategicMerge(visit(string(merges[i]), true))
+	}
+	for i := range k.Replacements {
+		k.Replacements[i].Path = visit(k.Replacements[i].Path, false)
+	}
+	generator := func(sources types.KvPairSources, secret bool) {
+		for i, name := range sources.EnvSources {
+			sources.EnvSources[i] = visit(name, secret)
+		}
+		for i, entry := range sources.FileSources {
+			key, name, hasKey := strings.Cut(entry, "=")
+			if !hasKey {
+				key, name = path.Base(entry), entry
+			}
+			if local := visit(name, secret); local != name {
+				sources.FileSources[i] = key + "=" + local
+			}
+		}
+	}
+	for _, g := range k.ConfigMapGenerator {
+		generator(g.KvPairSources, false)
+	}
+	for _, g := range k.SecretGenerator {
+		generator(g.KvPairSources, true)
+	}
+}
+
+// localPath returns a path that kustomize may be given in place of one that a kustomization names.
+func (fs *sandbox) localPath(dir, name string) (string, error) {
+	if !remote.MatchString(strings.ToLower(name)) {
+		return name, fs.checkPath(dir, name)
+	}
+	found := fs.find(fetch, name)
+	if found.Failure != "" {
+		return name, fmt.Errorf("%s is remote, and cannot be fetched: %s", shown(name), found.Failure)
+	}
+	// Kustomize takes no absolute path for a base.
+	return strings.Repeat("../", strings.Count(dir, "/")) + found.Path[1:], nil
+}
+
+var userOrToken = regexp.MustCompile(`//[^/@]*@|\?.*(token|sig)=.*`)
+
+// shown leaves a password or token out of an address.
+func shown(address string) string {
+	return userOrToken.ReplaceAllStringFunc(address, func(secret string) string { return secret[:strings.LastIndex(secret[:2], "/")+1] })
+}
+
+func (fs *sandbox) checkPath(dir, name string) error {
 	if remote.MatchString(strings.ToLower(name)) {
-		return fmt.Errorf("%s is remote, and only the source's own files may be used", name)
+		return fmt.Errorf("%s is remote, and a plugin may use only the source's own files", shown(name))
 	}
-	if path.IsAbs(name) || !strings.HasPrefix(path.Join(dir, name)+"/", mount+"/") {
+	target := path.Join(dir, name)
+	if path.IsAbs(name) || !strings.HasPrefix(target+"/", rootOf(dir)+"/") && !fs.isFetched(target) {
 		return fmt.Errorf("path %s leads out of the source", name)
 	}
 	return nil
+}
+
+// isFetched knows the paths that have taken the place of remote ones.
+func (fs *sandbox) isFetched(name string) bool {
+	for _, a := range fs.answers {
+		if a.Path == name {
+			return true
+		}
+	}
+	return false
 }
 
 // pluginPaths returns the paths that a generator or transformer would load. It
@@ -84,7 +144,7 @@ func (fs *sandbox) pluginPaths(dir, entry string) ([]string, error) {
 	factory := provider.NewDefaultDepProvider().GetResourceFactory()
 	data, isFile := fs.content(path.Join(dir, entry))
 	if isFile || !strings.ContainsAny(entry, "\n{") {
-		if err := checkPath(dir, entry); err != nil {
+		if err := fs.checkPath(dir, entry); err != nil {
 			return nil, err
 		}
 	}
@@ -137,52 +197,4 @@ func pathFields(value any, isPath bool) []string {
 		}
 	}
 	return paths
-}
-
-// checkAliases refuses YAML whose aliases multiply it, as kustomize would expand
-// them without bound. Strings are checked too, since patches are YAML in strings.
-func checkAliases(data []byte) error {
-	if (aliasCounter{}).text(data) > maxAliasedNodes {
-		return fmt.Errorf("YAML aliases expand to more than %d values", maxAliasedNodes)
-	}
-	return nil
-}
-
-const maxAliasedNodes = 1_000_000
-
-var documentBreak = regexp.MustCompile(`\n---.*\n`)
-
-// aliasCounter remembers how many values each node expands to.
-type aliasCounter map[*yaml.Node]int
-
-func (c aliasCounter) text(data []byte) int {
-	if !bytes.Contains(data, []byte("&")) || !bytes.Contains(data, []byte("*")) {
-		return 0
-	}
-	total := 0
-	// Kustomize splits documents before it parses them, so a broken one must not hide the next.
-	for _, document := range documentBreak.Split(string(data), -1) {
-		var root yaml.Node
-		if yaml.Unmarshal([]byte(document), &root) == nil && len(root.Content) > 0 && root.Content[0].Kind != yaml.ScalarNode {
-			total += c.node(&root)
-		}
-	}
-	return total
-}
-
-func (c aliasCounter) node(n *yaml.Node) int {
-	if size, seen := c[n]; seen {
-		return size
-	}
-	// A node met again while it is being counted contains itself.
-	c[n] = maxAliasedNodes + 1
-	size := 1 + len(n.Value)/64 + c.text([]byte(n.Value))
-	if n.Alias != nil {
-		size += c.node(n.Alias)
-	}
-	for _, child := range n.Content {
-		size += c.node(child)
-	}
-	c[n] = min(size, maxAliasedNodes+1)
-	return c[n]
 }

@@ -1,15 +1,15 @@
 // Package kustomize turns a folder of an untrusted source into Kubernetes
-// objects, as Flux does. It sees only the source's files: no disk, no network
-// and no plugins.
+// objects, as Flux does. It sees only the files that its parent hands it: no disk,
+// no network and no plugins.
 package kustomize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,6 +21,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 	"sigs.k8s.io/yaml"
 
+	"github.com/aksle-dev/aksle/internal/plaintext"
+	"github.com/aksle-dev/aksle/internal/sops"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
@@ -32,35 +34,79 @@ type Overlay struct {
 	Namespace, NamePrefix, NameSuffix string
 	Patches                           []fluxkustomize.Patch
 	Images                            []fluxkustomize.Image
-	Components, BuildMetadata         []string
+	Components                        []string
 	IgnoreMissingComponents           bool
 }
 
-func (o Overlay) isEmpty() bool {
-	return o.Namespace+o.NamePrefix+o.NameSuffix == "" && len(o.Patches)+len(o.Images)+len(o.Components)+len(o.BuildMetadata) == 0
+// onlyPatchesAnnotated reports whether all that the overlay does is to patch objects chosen by their annotations.
+func (o Overlay) onlyPatchesAnnotated() bool {
+	return o.Namespace+o.NamePrefix+o.NameSuffix == "" && len(o.Images)+len(o.Components) == 0 &&
+		!slices.ContainsFunc(o.Patches, func(p fluxkustomize.Patch) bool { return p.Target == nil || p.Target.AnnotationSelector == "" })
 }
 
-// Build renders a folder. One with no kustomization file stands for every
-// manifest and kustomization below it.
-func Build(ctx context.Context, files source.Tree, dir string, overlay Overlay) ([]*unstructured.Unstructured, error) {
-	dir, err := source.CleanPath(dir)
+// mayPatch leaves a selector that cannot be read for kustomize to report.
+func (o Overlay) mayPatch(r *resource.Resource) bool {
+	return slices.ContainsFunc(o.Patches, func(p fluxkustomize.Patch) bool {
+		matches, err := r.MatchesAnnotationSelector(p.Target.AnnotationSelector)
+		return matches || err != nil
+	})
+}
+
+// Apply puts manifests through an overlay, in this process.
+func Apply(ctx context.Context, manifests string, overlay Overlay) ([]*unstructured.Unstructured, error) {
+	files := Files{Source: &source.Artifact{Files: source.Tree{"manifests.yaml": []byte(manifests)}}}
+	result, err := Request{Overlay: overlay}.buildHere(ctx, files)
+	return result.Objects, err
+}
+
+func (r Request) buildHere(ctx context.Context, files Files) (Result, error) {
+	library := newLibrary(files, nil)
+	return r.build(ctx, func(q question) answer { return library.answer(ctx, q) })
+}
+
+// build renders a folder. One with no kustomization file stands for every manifest and kustomization below it.
+func (r Request) build(ctx context.Context, ask func(question) answer) (result Result, err error) {
+	fs := newSandbox(ctx, ask)
+	if r.Keys != nil {
+		fs.decrypter = &sops.Decrypter{}
+		if fs.decrypter.Keys, err = sops.ParseKeys(r.Keys); err != nil {
+			return result, err
+		}
+	}
+	result.Objects, err = r.objects(fs)
+	// Kustomize buries a refused read under its own guesses.
+	err = cmp.Or(fs.refusal, err)
+	if fs.decrypter != nil {
+		result.Decrypted = fs.decrypter.Plain
+	}
+	if err != nil {
+		var secrets plaintext.Redactor
+		secrets.Add(result.Decrypted...)
+		return Result{}, errors.New(secrets.Redact(fs.readable(err.Error())))
+	}
+	return result, nil
+}
+
+func (r Request) objects(fs *sandbox) ([]*unstructured.Unstructured, error) {
+	dir, err := source.CleanPath(r.Dir)
 	if err != nil {
 		return nil, err
 	}
-	fs := newSandbox(ctx, files)
-	dir = path.Join(mount, dir)
-	if !fs.IsDir(dir) {
-		return nil, fmt.Errorf("path %s is not a folder of the source", relative(dir))
+	if !fs.IsDir(path.Join(mount, dir)) {
+		return nil, fmt.Errorf("path %s is not a folder of the source", dir)
 	}
-	resources, err := fs.build(dir, overlay)
+	resources, err := fs.build(path.Join(mount, dir), r.Overlay)
 	if err != nil {
-		// Kustomize buries a refused read under its own guesses.
-		if fs.refusal != nil {
-			err = fs.refusal
-		}
-		return nil, errors.New(strings.ReplaceAll(err.Error(), mount+"/", ""))
+		return nil, err
 	}
-	return toObjects(resources)
+	objects, err := toObjects(resources)
+	if err == nil {
+		err = fs.decryptAll(objects)
+	}
+	if err == nil && r.Variables != nil {
+		err = substituteAll(objects, r.Variables, r.Strict)
+	}
+	return objects, err
 }
 
 func (fs *sandbox) build(dir string, overlay Overlay) ([]*resource.Resource, error) {
@@ -68,16 +114,21 @@ func (fs *sandbox) build(dir string, overlay Overlay) ([]*resource.Resource, err
 	if err != nil {
 		return nil, err
 	}
-	if overlay.isEmpty() && fs.onlyListsFiles(dir, kustomization) {
-		return fs.concatenate(dir, kustomization.Resources)
+	if overlay.onlyPatchesAnnotated() && fs.onlyListsFiles(dir, kustomization) {
+		resources, err := fs.concatenate(dir, kustomization.Resources)
+		if err != nil || !slices.ContainsFunc(resources, overlay.mayPatch) {
+			return resources, err
+		}
 	}
 	overlay.addTo(kustomization, fs, dir)
 	if kustomization.CheckEmpty() != nil {
 		return nil, nil
 	}
-	if fs.overrides[file], err = yaml.Marshal(kustomization); err != nil {
+	data, err := yaml.Marshal(kustomization)
+	if err != nil {
 		return nil, err
 	}
+	fs.override(file, data)
 	built, err := krusty.MakeKustomizer(&krusty.Options{
 		LoadRestrictions: types.LoadRestrictionsNone,
 		PluginConfig:     types.DisabledPluginConfig(),
@@ -93,7 +144,7 @@ func (fs *sandbox) kustomizationOf(dir string) (string, *types.Kustomization, er
 	var kustomization types.Kustomization
 	file, found := fs.kustomizationFile(dir)
 	if !found {
-		kustomization.Resources = fs.manifestsBelow(dir)
+		kustomization.Resources = fs.manifestsBelow(dir, ".")
 		kustomization.FixKustomization()
 		return path.Join(dir, konfig.DefaultKustomizationFileName()), &kustomization, nil
 	}
@@ -153,7 +204,6 @@ func (o Overlay) addTo(k *types.Kustomization, fs *sandbox, dir string) {
 	if o.NameSuffix != "" {
 		k.NameSuffix = o.NameSuffix
 	}
-	k.BuildMetadata = append(k.BuildMetadata, o.BuildMetadata...)
 	for _, component := range o.Components {
 		if !o.IgnoreMissingComponents || fs.IsDir(path.Join(dir, component)) {
 			k.Components = append(k.Components, component)

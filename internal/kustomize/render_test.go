@@ -16,12 +16,17 @@ import (
 
 type files map[string]string
 
-func (f files) tree() source.Tree {
+func (f files) artifact() *source.Artifact {
 	tree := source.Tree{}
 	for name, content := range f {
 		tree[name] = []byte(content)
 	}
-	return tree
+	return &source.Artifact{Files: tree}
+}
+
+func (f files) build(t *testing.T, dir string, overlay Overlay) ([]*unstructured.Unstructured, error) {
+	result, err := Request{Dir: dir, Overlay: overlay}.buildHere(t.Context(), Files{Source: f.artifact()})
+	return result.Objects, err
 }
 
 func configMap(name, value string) string {
@@ -83,7 +88,7 @@ func TestBuild(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			objects, err := Build(t.Context(), c.files.tree(), "./apps/", c.overlay)
+			objects, err := c.files.build(t, "./apps/", c.overlay)
 			if diff := cmp.Diff(c.want, summary(objects)); err != nil || diff != "" {
 				t.Fatalf("error %v; objects (-want +got):\n%s", err, diff)
 			}
@@ -114,16 +119,16 @@ func TestBuildNamesTheFault(t *testing.T) {
 		"apps/a.yaml: YAML aliases expand":             {"apps/a.yaml": bomb},
 		"apps/kustomization.yaml: YAML aliases expand": {"apps/kustomization.yaml": fmt.Sprintf("patches: [{patch: %q}]", bomb)},
 	} {
-		if _, err := Build(t.Context(), f.tree(), "apps", Overlay{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := f.build(t, "apps", Overlay{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got error %v, want one with %q", err, want)
 		}
 	}
-	if _, err := Build(t.Context(), nil, "../up", Overlay{}); err == nil || !strings.Contains(err.Error(), "leads out") {
+	if _, err := (files{}).build(t, "../up", Overlay{}); err == nil || !strings.Contains(err.Error(), "leads out") {
 		t.Errorf("a path out of the source gave %v", err)
 	}
 }
 
-func TestNothingRemoteIsLoaded(t *testing.T) {
+func TestKustomizeItselfLoadsNothingRemote(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("kustomize fetched %s", r.URL) }))
 	defer server.Close()
 	for _, field := range []string{
@@ -141,7 +146,7 @@ func TestNothingRemoteIsLoaded(t *testing.T) {
 		for _, f := range []files{
 			{"kustomization.yaml": kustomization}, {"kustomization.yaml": "resources: [base]", "base/Kustomization": kustomization},
 		} {
-			if _, err := Build(t.Context(), f.tree(), "", Overlay{}); err == nil || !strings.Contains(err.Error(), "is remote") {
+			if _, err := f.build(t, "", Overlay{}); err == nil || !strings.Contains(err.Error(), "is remote") {
 				t.Errorf("%s: %v", field, err)
 			}
 		}
@@ -149,7 +154,7 @@ func TestNothingRemoteIsLoaded(t *testing.T) {
 	for _, name := range []string{
 		"git@example.com:owner/repository", "github.com/owner/repository", "ssh://example.com/a/b", "file:///srv/repository",
 	} {
-		if err := checkPath(mount, name); err == nil || !strings.Contains(err.Error(), "is remote") {
+		if err := new(sandbox).checkPath(mount, name); err == nil || !strings.Contains(err.Error(), "is remote") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -158,15 +163,21 @@ func TestNothingRemoteIsLoaded(t *testing.T) {
 func TestSubstitute(t *testing.T) {
 	t.Setenv("FROM_HOST", "leaked")
 	optOut := strings.Replace(configMap("c", "${region}"), "metadata:", "metadata:\n  labels: {"+substituteKey+": disabled}", 1)
-	objects, err := Build(t.Context(), files{"a.yaml": configMap("a", "${region}-${size:=small}"),
-		"b.yaml": configMap("b", "x${FROM_HOST}"), "c.yaml": optOut}.tree(), "", Overlay{})
+	objects, err := files{"a.yaml": configMap("a", "${region}-${size:=small}"),
+		"b.yaml": configMap("b", "x${FROM_HOST}"), "c.yaml": optOut}.build(t, "", Overlay{})
 	if err == nil {
-		err = substituteAll(objects, map[string]string{"region": "west"})
+		err = substituteAll(objects, map[string]string{"region": "west"}, false)
 	}
 	if diff := cmp.Diff([]string{"/a=west-small", "/b=x", "/c=${region}"}, summary(objects)); err != nil || diff != "" {
 		t.Fatalf("error %v; objects (-want +got):\n%s", err, diff)
 	}
-	if err := substituteAll(objects, map[string]string{"not-a-name": ""}); err == nil {
+	if err := substituteAll(objects, map[string]string{"not-a-name": ""}, false); err == nil {
 		t.Fatal("a bad variable name was accepted")
+	}
+	for value, refused := range map[string]bool{"${missing}": true, "${missing:=default}": false} {
+		request := Request{Variables: map[string]string{"region": "west"}, Strict: true}
+		if _, err := request.buildHere(t.Context(), Files{Source: files{"a.yaml": configMap("a", value)}.artifact()}); (err != nil) != refused {
+			t.Errorf("strictly, %s gives %v", value, err)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	iofs "io/fs"
 	"path"
@@ -12,12 +13,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/aksle-dev/aksle/internal/plaintext"
-	"github.com/aksle-dev/aksle/internal/source"
+	"github.com/aksle-dev/aksle/internal/sops"
 )
-
-// mount is where kustomize finds the source. It is not the root, so that a
-// path which climbs out is seen to.
-const mount = "/.source"
 
 // Bases that include each other many times over multiply a small source.
 const (
@@ -30,42 +27,59 @@ type sandbox struct {
 	// The methods that a build does not use act on an empty file system.
 	filesys.FileSystem
 
-	ctx       context.Context // Kustomize passes none, and reads are where a build can be stopped.
-	files     source.Tree
-	dirs      map[string]bool
-	overrides map[string][]byte
+	ctx     context.Context // Kustomize passes none, and reads are where a build can be stopped.
+	ask     func(question) answer
+	answers map[question]answer
+
+	// decrypter is nil where nothing is to be decrypted. It opens the files named in sealed, as they are read.
+	decrypter *sops.Decrypter
+	sealed    map[string]bool
 
 	reads, readBytes int
 	refusal          error
 }
 
-func newSandbox(ctx context.Context, files source.Tree) *sandbox {
-	fs := &sandbox{
-		FileSystem: filesys.MakeFsInMemory(), ctx: ctx, files: files,
-		dirs: map[string]bool{mount: true}, overrides: map[string][]byte{},
-	}
-	for name := range files {
-		for dir := path.Dir(path.Join(mount, name)); !fs.dirs[dir] && dir != "/"; dir = path.Dir(dir) {
-			fs.dirs[dir] = true
+func newSandbox(ctx context.Context, ask func(question) answer) *sandbox {
+	return &sandbox{FileSystem: filesys.MakeFsInMemory(), ctx: ctx, ask: ask, answers: map[question]answer{}, sealed: map[string]bool{}}
+}
+
+// readable takes our own folders out of a message.
+func (fs *sandbox) readable(message string) string {
+	for q, a := range fs.answers {
+		if a.Path != "" {
+			message = strings.ReplaceAll(message, a.Path, shown(q.Name))
 		}
 	}
-	return fs
+	return strings.ReplaceAll(message, mount+"/", "")
 }
 
-func relative(name string) string { return strings.TrimPrefix(name, mount+"/") }
+func (fs *sandbox) find(what ask, name string) answer {
+	q := question{what, name}
+	a, asked := fs.answers[q]
+	if !asked {
+		a = fs.ask(q)
+		fs.answers[q] = a
+	}
+	// A build that has lost its parent must not pass for one of an empty folder.
+	if a.Failure != "" && what != fetch && fs.refusal == nil {
+		fs.refusal = errors.New(a.Failure)
+	}
+	return a
+}
+
+func (fs *sandbox) override(name string, data []byte) {
+	fs.answers[question{look, name}] = answer{IsFile: true, Data: data}
+}
 
 func (fs *sandbox) content(name string) ([]byte, bool) {
-	if data, ok := fs.overrides[name]; ok {
-		return data, true
-	}
-	data, ok := fs.files[relative(name)]
-	return data, ok
+	a := fs.find(look, path.Clean(name))
+	return a.Data, a.IsFile
 }
 
-func (fs *sandbox) IsDir(name string) bool { return fs.dirs[path.Clean(name)] }
+func (fs *sandbox) IsDir(name string) bool { return fs.find(look, path.Clean(name)).IsDir }
 
 func (fs *sandbox) Exists(name string) bool {
-	_, isFile := fs.content(path.Clean(name))
+	_, isFile := fs.content(name)
 	return isFile || fs.IsDir(name)
 }
 
@@ -86,34 +100,41 @@ func (fs *sandbox) ReadFile(name string) ([]byte, error) {
 	if !ok {
 		return nil, &iofs.PathError{Op: "read", Path: name, Err: iofs.ErrNotExist}
 	}
+	if fs.refusal == nil {
+		var err error
+		if data, err = fs.admit(name, data); err != nil {
+			fs.refusal = fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if fs.refusal != nil {
+		return nil, fs.refusal
+	}
+	return data, nil
+}
+
+// admit returns a file as kustomize may see it.
+func (fs *sandbox) admit(name string, data []byte) (_ []byte, err error) {
+	fs.reads++
+	fs.readBytes += len(data)
+	if fs.reads > maxReads || fs.readBytes > maxReadBytes {
+		return nil, fmt.Errorf("the build reads too much: the limits are %d files and %d bytes", maxReads, maxReadBytes)
+	}
+	if err := fs.ctx.Err(); err != nil {
+		return nil, err
+	}
 	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 	if isKustomization || isManifest(name) {
 		data = plaintext.Clean(data)
 	}
-	if fs.refusal == nil {
-		if err := fs.check(name, data, isKustomization); err != nil {
-			fs.refusal = fmt.Errorf("%s: %w", name, err)
+	if fs.sealed[name] && fs.decrypter != nil {
+		if data, err = fs.decrypter.File(name, data); err != nil {
+			return nil, fmt.Errorf("decrypt it: %w", err)
 		}
 	}
-	return data, fs.refusal
-}
-
-func (fs *sandbox) check(name string, data []byte, isKustomization bool) error {
-	fs.reads++
-	fs.readBytes += len(data)
-	if fs.reads > maxReads || fs.readBytes > maxReadBytes {
-		return fmt.Errorf("the build reads too much: the limits are %d files and %d bytes", maxReads, maxReadBytes)
+	if err := checkAliases(data); err != nil || !isKustomization {
+		return data, err
 	}
-	if err := fs.ctx.Err(); err != nil {
-		return err
-	}
-	if err := checkAliases(data); err != nil {
-		return err
-	}
-	if isKustomization {
-		return fs.checkKustomization(path.Dir(name), data)
-	}
-	return nil
+	return fs.admitKustomization(path.Dir(name), data)
 }
 
 func isManifest(name string) bool { return path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" }
@@ -127,27 +148,19 @@ func (fs *sandbox) kustomizationFile(dir string) (string, bool) {
 	return "", false
 }
 
-// manifestsBelow lists YAML files, and in place of its files each folder that
-// has a kustomization.
-func (fs *sandbox) manifestsBelow(dir string) []string {
-	var found []string
-	for _, name := range fs.files.Names() {
-		rest, below := strings.CutPrefix(path.Join(mount, name), dir+"/")
-		if !below {
-			continue
-		}
-		entry := ""
-		if isManifest(rest) {
-			entry = rest
-		}
-		for parent := path.Dir(rest); parent != "."; parent = path.Dir(parent) {
-			if _, ok := fs.kustomizationFile(path.Join(dir, parent)); ok {
-				entry = parent
+// manifestsBelow lists YAML files, and in place of its files each folder that has a kustomization.
+func (fs *sandbox) manifestsBelow(top, dir string) (found []string) {
+	for _, name := range fs.find(list, path.Join(top, dir)).Names {
+		name = path.Join(dir, name)
+		if !fs.IsDir(path.Join(top, name)) {
+			if isManifest(name) {
+				found = append(found, "./"+name)
 			}
-		}
-		if entry != "" {
-			found = append(found, "./"+entry)
+		} else if _, ok := fs.kustomizationFile(path.Join(top, name)); ok {
+			found = append(found, "./"+name)
+		} else {
+			found = append(found, fs.manifestsBelow(top, name)...)
 		}
 	}
-	return slices.Compact(found)
+	return found
 }

@@ -15,8 +15,8 @@ const substituteKey = "kustomize.toolkit.fluxcd.io/substitute"
 var variableName = regexp.MustCompile(`^[_[:alpha:]][_[:alnum:]]*$`)
 
 // substituteAll replaces ${name} in each object that has not opted out. A name
-// with no value becomes empty; the host's environment is never consulted.
-func substituteAll(objects []*unstructured.Unstructured, variables map[string]string) error {
+// with no value becomes empty, unless strict; the host's environment is never consulted.
+func substituteAll(objects []*unstructured.Unstructured, variables map[string]string, strict bool) error {
 	for name := range variables {
 		if !variableName.MatchString(name) {
 			return fmt.Errorf("variable name %q must be letters, digits and underscores", name)
@@ -27,20 +27,21 @@ func substituteAll(objects []*unstructured.Unstructured, variables map[string]st
 			continue
 		}
 		subject := object.GetKind() + " " + object.GetName()
-		if err := substitute(object, variables); err != nil {
+		if err := substitute(object, variables, strict); err != nil {
 			return fmt.Errorf("substitute variables in %s: %w", subject, err)
 		}
 	}
 	return nil
 }
 
-func substitute(object *unstructured.Unstructured, variables map[string]string) error {
+func substitute(object *unstructured.Unstructured, variables map[string]string, strict bool) error {
 	template, err := yaml.Marshal(object.Object)
 	if err != nil {
 		return err
 	}
 	text, err := envsubst.Eval(string(template), func(name string) (string, bool) {
-		return strings.ReplaceAll(variables[name], "\n", ""), true
+		value, given := variables[name]
+		return strings.ReplaceAll(value, "\n", ""), given || !strict
 	})
 	if err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/prometheus/procfs"
+
+	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // Config is how a server is run.
@@ -35,6 +37,7 @@ type Config struct {
 	Memory int64
 	// Extensions is the file that says which Helm chart each extension type installs.
 	Extensions string
+	Sources    source.Options
 	Nodes      NodeConfig
 }
 

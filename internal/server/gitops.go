@@ -10,7 +10,6 @@ import (
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/extension"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/privatelink"
-	"github.com/aksle-dev/aksle/internal/source"
 )
 
 func (s *server) wireGitOps() error {
@@ -18,17 +17,16 @@ func (s *server) wireGitOps() error {
 	if err != nil {
 		return err
 	}
+	fetcher, err := s.config.Sources.Fetcher()
+	if err != nil {
+		return err
+	}
+	// Only callers on this machine may point the server at this machine.
+	fetcher.AllowLoopback = s.listeners.loopbackOnly && (s.listeners.private == nil || s.listeners.privateHost.IsLoopback())
 	gitOps := &kubeconfiguration.Service{
-		Repository: s.repository, Reach: s.reach, Tenant: s.directory.Tenant, Catalogue: catalogue,
-		// Only callers on this machine may point the server at this machine.
-		Fetcher: source.Fetcher{
-			AllowLoopback: s.listeners.loopbackOnly && (s.listeners.private == nil || s.listeners.privateHost.IsLoopback()),
-		},
+		Repository: s.repository, Reach: s.reach, Tenant: s.directory.Tenant, Catalogue: catalogue, Fetcher: fetcher,
 	}
-	s.clusters.WhileAwake = func(ctx context.Context, id arm.ID, config *rest.Config, _ func() func()) {
-		gitOps.Attend(ctx, id, config)
-	}
-	s.clusters.WakeEvery = kubeconfiguration.WakeEvery
+	s.clusters.WhileAwake, s.clusters.WakeEvery = gitOps.Attend, kubeconfiguration.WakeEvery
 	s.connected.WhileConnected, s.connected.AdmitAgent = gitOps.Attend, privatelink.AdmitAgent
 	s.gitOps = gitOps
 	return nil

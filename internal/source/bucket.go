@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"path"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -43,8 +45,30 @@ func (b Bucket) url() string {
 	return "https://" + b.Endpoint
 }
 
+// reroute applies the operator's mappings, which know a bucket as ENDPOINT/NAME.
+func (b *Bucket) reroute(f Fetcher) route {
+	r := f.route(strings.TrimSuffix(b.url(), "/")+"/"+b.Name, b.Credentials)
+	if b.Credentials = r.credentials; r.mirrored {
+		b.Endpoint, b.Name = path.Split(r.address)
+		b.Insecure = strings.HasPrefix(r.address, "http:")
+	}
+	return r
+}
+
+func (b Bucket) fetchFolder(r route, known *Artifact) (*Artifact, error) {
+	tree := r.newTree()
+	return r.fetchFolder(tree, func() {
+		maps.DeleteFunc(tree.files, func(name string, _ []byte) bool { return !strings.HasPrefix(name, b.Prefix) })
+		tree.exclude(b.Ignore)
+	}, known)
+}
+
 // S3 fetches a bucket. An unchanged one costs one listing.
 func (f Fetcher) S3(ctx context.Context, b Bucket, known *Artifact) (*Artifact, error) {
+	r := b.reroute(f)
+	if f = r.Fetcher; r.folder != "" {
+		return b.fetchFolder(r, known)
+	}
 	u, err := parseURL(b.url(), "https", "http")
 	if err != nil {
 		return nil, err
@@ -84,6 +108,10 @@ func (f Fetcher) S3(ctx context.Context, b Bucket, known *Artifact) (*Artifact, 
 
 // AzureBlob fetches a container. An unchanged one costs one listing.
 func (f Fetcher) AzureBlob(ctx context.Context, b Bucket, known *Artifact) (*Artifact, error) {
+	r := b.reroute(f)
+	if f = r.Fetcher; r.folder != "" {
+		return b.fetchFolder(r, known)
+	}
 	guarded, err := f.transport(b.Credentials, strings.HasPrefix(b.url(), "http:"))
 	if err != nil {
 		return nil, err
@@ -183,5 +211,5 @@ func (f Fetcher) objects(b Bucket, known *Artifact, store objectStore) (*Artifac
 		}
 	}
 	tree.exclude(b.Ignore)
-	return tree.finish(revision)
+	return tree.finish(revision), nil
 }

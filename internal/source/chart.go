@@ -7,9 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -45,6 +43,30 @@ type chartIndex struct {
 	} `json:"entries"`
 }
 
+func (i *chartIndex) versions(chart string) (all []string) {
+	for _, entry := range i.Entries[chart] {
+		all = append(all, entry.Version)
+	}
+	return all
+}
+
+// ChartVersions lists the versions that a repository has of a chart.
+func (f Fetcher) ChartVersions(ctx context.Context, r HelmRepository, chart string) ([]string, error) {
+	if !r.IsOCI() {
+		index, err := f.HelmIndex(ctx, r, nil)
+		if err != nil {
+			return nil, err
+		}
+		return index.index.versions(chart), nil
+	}
+	o := OCI{URL: strings.TrimSuffix(r.URL, "/") + "/" + chart, Insecure: r.Insecure, Credentials: r.Credentials}
+	repository, puller, err := o.open(f.route(o.URL, o.Credentials), nil)
+	if err != nil {
+		return nil, err
+	}
+	return o.versions(ctx, puller, repository)
+}
+
 func parseIndex(data []byte) (*chartIndex, error) {
 	var index chartIndex
 	if err := yaml.Unmarshal(plaintext.Clean(data), &index); err != nil || index.Entries == nil {
@@ -56,6 +78,9 @@ func parseIndex(data []byte) (*chartIndex, error) {
 
 // HelmIndex fetches a repository's index. An unchanged one costs one conditional request.
 func (f Fetcher) HelmIndex(ctx context.Context, r HelmRepository, known *Artifact) (*Artifact, error) {
+	if f.route(r.URL, r.Credentials).folder != "" {
+		return cmp.Or(known, &Artifact{Revision: "local", index: &chartIndex{}}), nil
+	}
 	conditions := http.Header{}
 	if known != nil && known.etag != "" {
 		conditions.Set("If-None-Match", known.etag)
@@ -90,7 +115,9 @@ func (f Fetcher) Chart(
 	versionRange = cmp.Or(versionRange, "*")
 	var artifact *Artifact
 	var err error
-	if r.IsOCI() {
+	if local := f.route(strings.TrimSuffix(r.URL, "/")+"/"+chart, r.Credentials); local.folder != "" {
+		artifact, err = local.fetchFolder(f.newTree(), func() {}, known)
+	} else if r.IsOCI() {
 		artifact, err = f.OCI(ctx, OCI{
 			URL: strings.TrimSuffix(r.URL, "/") + "/" + chart, SemVer: versionRange,
 			MediaType: chartMediaType, Verbatim: true, Insecure: r.Insecure, Credentials: r.Credentials,
@@ -111,10 +138,7 @@ func (f Fetcher) indexedChart(
 	ctx context.Context, r HelmRepository, index *Artifact, chart, versionRange string, known *Artifact,
 ) (*Artifact, error) {
 	parsed := index.index
-	var versions []string
-	for _, entry := range parsed.Entries[chart] {
-		versions = append(versions, entry.Version)
-	}
+	versions := parsed.versions(chart)
 	if len(versions) == 0 {
 		return nil, errors.New("the repository has no such chart")
 	}
@@ -146,7 +170,7 @@ func (f Fetcher) ChartArchive(archive []byte, revision string) (*Artifact, error
 	if err := tree.untar(bytes.NewReader(archive)); err != nil {
 		return nil, err
 	}
-	return tree.finish(revision)
+	return tree.finish(revision), nil
 }
 
 // ChartRoot steps into the folder that a packaged chart is wrapped in.
@@ -162,8 +186,7 @@ func (t Tree) ChartRoot() Tree {
 	return t
 }
 
-// download gets an address relative to the repository. It returns no data if
-// the conditions say that it has not changed.
+// download gets an address relative to the repository.
 func (f Fetcher) download(ctx context.Context, r HelmRepository, address string, conditions http.Header) ([]byte, http.Header, error) {
 	base, err := parseURL(strings.TrimSuffix(r.URL, "/")+"/", "https", "http")
 	if err != nil {
@@ -174,39 +197,8 @@ func (f Fetcher) download(ctx context.Context, r HelmRepository, address string,
 	if err != nil {
 		return nil, nil, err
 	}
-	guarded, err := f.transport(c, base.Scheme == "http")
-	if err != nil {
-		return nil, nil, err
+	if target.Host != base.Host && !r.PassCredentials {
+		c.Username, c.Password = "", ""
 	}
-	defer guarded.CloseIdleConnections()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	conditional := len(conditions) > 0
-	req.Header = conditions
-	if c.Username != "" && (target.Host == base.Host || r.PassCredentials) {
-		req.SetBasicAuth(c.Username, c.Password)
-	}
-	resp, err := (&http.Client{Transport: guarded}).Do(req)
-	if err != nil {
-		return nil, nil, fmt.Errorf("download %s: %w", path.Base(target.Path), withoutURL(err))
-	}
-	defer resp.Body.Close()
-	if conditional && resp.StatusCode == http.StatusNotModified {
-		return nil, resp.Header, nil
-	}
-	if resp.StatusCode != http.StatusOK {
-		return nil, nil, fmt.Errorf("download %s: the server answered %s", path.Base(target.Path), resp.Status)
-	}
-	data, err := io.ReadAll(resp.Body)
-	return data, resp.Header, err
-}
-
-// withoutURL drops the address from an HTTP client's error: a query may be signed.
-func withoutURL(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return err
+	return f.get(ctx, target, c, base.Scheme == "http", conditions)
 }

@@ -1,17 +1,20 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"regexp"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	gittransport "github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 )
@@ -23,6 +26,14 @@ type Git struct {
 	Branch, Tag, SemVer, Name, Commit string
 	Ignore                            *string
 	Credentials                       Credentials
+	// Sparse, if set, lists the only folders to fetch.
+	Sparse     []string
+	Submodules bool
+
+	// Ref is kustomize's way to name a revision: a commit, branch or tag, or HEAD. It wins over all the others.
+	Ref string
+	// Verbatim keeps the files that ignore rules would drop.
+	Verbatim bool
 }
 
 // gitSession is the part of go-git's upload-pack session that a fetch uses.
@@ -59,42 +70,83 @@ func (f Fetcher) Git(ctx context.Context, g Git, known *Artifact) (*Artifact, er
 	if g.Commit != "" && !plumbing.IsHash(g.Commit) {
 		return nil, fmt.Errorf("commit %q is not a full SHA-1 hash", g.Commit)
 	}
-	session, err := f.openGit(ctx, g)
+	tree := f.newTree()
+	for _, dir := range g.Sparse {
+		clean, err := CleanPath(dir)
+		if err != nil {
+			return nil, err
+		}
+		tree.only = append(tree.only, clean)
+	}
+	exclude := func() {
+		if !g.Verbatim {
+			tree.exclude(g.Ignore)
+		}
+	}
+	if r := f.route(g.URL, g.Credentials); r.folder != "" {
+		return r.fetchFolder(tree, exclude, known)
+	}
+	revision, err := f.addCommit(ctx, g, tree, "", known)
 	if err != nil {
 		return nil, err
+	}
+	if known != nil && known.Revision == revision {
+		return known, nil
+	}
+	for _, dir := range tree.only {
+		if len(tree.files.Sub(dir)) == 0 {
+			return nil, fmt.Errorf("the sparse checkout names %s, which is not a folder of the repository", dir)
+		}
+	}
+	exclude()
+	return tree.finish(revision), nil
+}
+
+// addCommit checks a revision out into a folder of the tree, unless it is the known one.
+func (f Fetcher) addCommit(ctx context.Context, g Git, tree *treeBuilder, dir string, known *Artifact) (revision string, err error) {
+	r := f.route(g.URL, g.Credentials)
+	if r.folder != "" { // a submodule
+		module := f.newTree()
+		err = r.readFolder(module)
+		for name, data := range module.files {
+			err = cmp.Or(err, tree.add(path.Join(dir, name), bytes.NewReader(data)))
+		}
+		return "", err
+	}
+	session, err := r.openGit(ctx, r.address, r.credentials)
+	if err != nil {
+		return "", err
 	}
 	defer session.Close()
 	advertised, err := session.AdvertisedReferencesContext(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("list the repository's references: %w", err)
+		return "", fmt.Errorf("list the repository's references: %w", err)
 	}
 	target, err := g.resolve(advertised)
-	if err != nil {
-		return nil, err
+	if err != nil || known != nil && known.Revision == target.revision() {
+		return target.revision(), err
 	}
-	if known != nil && known.Revision == target.revision() {
-		return known, nil
+	if err := f.checkout(ctx, session, advertised, target, tree, dir); err != nil {
+		return "", fmt.Errorf("fetch %s: %w", target.revision(), err)
 	}
-	tree, err := f.checkout(ctx, session, advertised, target)
-	if err != nil {
-		return nil, fmt.Errorf("fetch %s: %w", target.revision(), err)
+	if g.Submodules {
+		err = f.addSubmodules(ctx, g, tree, dir)
 	}
-	tree.exclude(g.Ignore)
-	return tree.finish(target.revision())
+	return target.revision(), err
 }
 
-func (f Fetcher) openGit(ctx context.Context, g Git) (gitSession, error) {
-	u, err := ParseGitURL(g.URL)
+func (f Fetcher) openGit(ctx context.Context, address string, c Credentials) (gitSession, error) {
+	u, err := ParseGitURL(address)
 	if err != nil {
 		return nil, err
 	}
 	switch u.Scheme {
 	case "ssh":
-		return f.openSSH(ctx, u, g.Credentials)
+		return f.openSSH(ctx, u, c)
 	case "git":
 		return f.openDaemon(ctx, u)
 	}
-	c := g.Credentials.orUserOf(u)
+	c = c.orUserOf(u)
 	var auth gittransport.AuthMethod
 	if c.BearerToken != "" {
 		auth = &githttp.TokenAuth{Token: c.BearerToken}
@@ -105,7 +157,7 @@ func (f Fetcher) openGit(ctx context.Context, g Git) (gitSession, error) {
 	if err != nil {
 		return nil, err
 	}
-	guarded.DisableKeepAlives = true
+	guarded.direct.DisableKeepAlives, guarded.proxied.DisableKeepAlives = true, true
 	endpoint, err := gittransport.NewEndpoint(strings.TrimSuffix(u.String(), "/"))
 	if err != nil {
 		return nil, err
@@ -135,6 +187,8 @@ func (t gitTarget) revision() string {
 
 func (g Git) resolve(advertised *packp.AdvRefs) (gitTarget, error) {
 	switch {
+	case g.Ref != "":
+		return resolveRef(advertised, g.Ref)
 	case g.Commit != "":
 		return g.resolveCommit(advertised)
 	case g.Name != "":
@@ -171,10 +225,29 @@ func (g Git) resolveCommit(advertised *packp.AdvRefs) (gitTarget, error) {
 			target.wants = append(target.wants, hash)
 		}
 	}
+	// Hosts that serve any commit by its hash save the download of its history.
+	if g.Branch == "" && advertised.Capabilities.Supports(capability.AllowReachableSHA1InWant) {
+		target.wants, target.atTip = []plumbing.Hash{target.commit}, true
+	}
 	if len(target.wants) == 0 {
 		return target, errors.New("the repository has no branch that could hold commit " + g.Commit)
 	}
 	return target, nil
+}
+
+func resolveRef(advertised *packp.AdvRefs, ref string) (gitTarget, error) {
+	if plumbing.IsHash(ref) {
+		return Git{Commit: ref}.resolveCommit(advertised)
+	}
+	if head := advertised.Head; ref == "HEAD" && head != nil {
+		return gitTarget{label: ref, commit: *head, wants: []plumbing.Hash{*head}, atTip: true}, nil
+	}
+	for _, prefix := range []string{"refs/tags/", "refs/heads/"} {
+		if _, found := advertised.References[prefix+ref]; found {
+			return tip(advertised, "", prefix, ref)
+		}
+	}
+	return tip(advertised, "branch or tag", "", ref)
 }
 
 func tip(advertised *packp.AdvRefs, kind, prefix, name string) (gitTarget, error) {

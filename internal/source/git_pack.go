@@ -18,28 +18,29 @@ import (
 	"github.com/go-git/go-git/v5/storage/memory"
 )
 
-func (f Fetcher) checkout(ctx context.Context, session gitSession, advertised *packp.AdvRefs, target gitTarget) (*treeBuilder, error) {
+func (f Fetcher) checkout(
+	ctx context.Context, session gitSession, advertised *packp.AdvRefs, target gitTarget, tree *treeBuilder, dir string,
+) error {
 	pack, err := f.downloadPack(ctx, session, advertised.Capabilities, target)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := f.measurePack(pack); err != nil {
-		return nil, err
+		return err
 	}
 	objects := memory.NewStorage()
 	if err := packfile.UpdateObjectStorage(objects, bytes.NewReader(pack)); err != nil {
-		return nil, err
+		return err
 	}
 	commit, err := object.GetCommit(objects, target.commit)
 	if err != nil {
-		return nil, fmt.Errorf("the repository has no such commit: %w", err)
+		return fmt.Errorf("the repository has no such commit: %w", err)
 	}
 	root, err := commit.Tree()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	tree := f.newTree()
-	return tree, tree.addGitTree(objects, root, "")
+	return tree.addGitTree(objects, root, dir)
 }
 
 func (f Fetcher) downloadPack(ctx context.Context, session gitSession, offered *capability.List, target gitTarget) ([]byte, error) {
@@ -131,10 +132,19 @@ func (b *treeBuilder) addGitTree(objects *memory.Storage, tree *object.Tree, dir
 }
 
 func (b *treeBuilder) addGitEntry(objects *memory.Storage, entry object.TreeEntry, name string) error {
-	if entry.Mode == filemode.Submodule {
-		return b.count()
+	if !b.wants(name) {
+		return nil
 	}
-	if entry.Mode == filemode.Dir {
+	switch entry.Mode {
+	case filemode.Symlink:
+		return b.count()
+	case filemode.Submodule:
+		if b.submodules == nil {
+			b.submodules = map[string]string{}
+		}
+		b.submodules[name] = entry.Hash.String()
+		return b.count()
+	case filemode.Dir:
 		subtree, err := object.GetTree(objects, entry.Hash)
 		if err = errors.Join(err, b.count()); err != nil {
 			return err
@@ -150,12 +160,5 @@ func (b *treeBuilder) addGitEntry(objects *memory.Storage, entry object.TreeEntr
 		return err
 	}
 	defer content.Close()
-	if entry.Mode != filemode.Symlink {
-		return b.add(name, content)
-	}
-	target, err := io.ReadAll(io.LimitReader(content, 1024))
-	if err != nil {
-		return err
-	}
-	return b.link(name, string(target))
+	return b.add(name, content)
 }

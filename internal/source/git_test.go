@@ -95,7 +95,7 @@ func TestCredentialsAsWindowsSavesThem(t *testing.T) {
 	}
 }
 
-func TestLinksAndIgnoreRules(t *testing.T) {
+func TestLinksAreDroppedAndIgnoreRulesHold(t *testing.T) {
 	repository := sourcetest.NewRepository(t, files{"base/a.yaml": "a", ".github/ci.yaml": "ci",
 		"base/draft.yaml": "draft", "base/.sourceignore": "\uFEFFdraft.yaml\r\n.sourceignore\r\n"})
 	link := func(name, target string) {
@@ -106,16 +106,11 @@ func TestLinksAndIgnoreRules(t *testing.T) {
 	}
 	link("file.yaml", "base/a.yaml")
 	link("folder", "base")
+	link("relative.yaml", "../outside")
+	link("absolute.yaml", filepath.Join(repository.Dir, "base/a.yaml"))
 	g := Git{URL: repository.HTTP().URL, Branch: "main"}
 	artifact, err := local.Git(t.Context(), g, nil)
-	wantFiles(t, artifact, err, files{"base/a.yaml": "a", "file.yaml": "a", "folder/a.yaml": "a"})
-
-	link("relative.yaml", "../outside")
-	_, err = local.Git(t.Context(), g, nil)
-	wantError(t, err, "link relative.yaml leads out of the source")
-	link("absolute.yaml", filepath.Join(repository.Dir, "base/a.yaml"))
-	_, err = local.Git(t.Context(), g, nil)
-	wantError(t, err, "link absolute.yaml leads out of the source")
+	wantFiles(t, artifact, err, files{"base/a.yaml": "a"})
 
 	g.Ignore = new("/*.yaml\nfolder")
 	artifact, err = local.Git(t.Context(), g, nil)

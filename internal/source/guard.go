@@ -58,11 +58,12 @@ func isHostService(addr netip.Addr) bool {
 	return false
 }
 
-// transport is guarded HTTP. It uses no proxy, which would hide the destination.
+// transport is guarded HTTP.
 type transport struct {
-	*http.Transport
-	fetcher   Fetcher
-	plainHTTP bool
+	// proxied dials only the operator's proxy, wherever that is. No source's own address reaches its dialer.
+	direct, proxied *http.Transport
+	fetcher         Fetcher
+	plainHTTP       bool
 }
 
 func (f Fetcher) transport(c Credentials, plainHTTP bool) (*transport, error) {
@@ -84,18 +85,32 @@ func (f Fetcher) transport(c Credentials, plainHTTP bool) (*transport, error) {
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
-	return &transport{fetcher: f, plainHTTP: plainHTTP, Transport: &http.Transport{
-		DialContext:     f.dialer().DialContext,
-		TLSClientConfig: config,
-		IdleConnTimeout: 10 * time.Second,
-	}}, nil
+	const idle = 10 * time.Second
+	return &transport{
+		fetcher: f, plainHTTP: plainHTTP && !c.tlsOnly,
+		direct:  &http.Transport{DialContext: f.dialer().DialContext, TLSClientConfig: config, IdleConnTimeout: idle},
+		proxied: &http.Transport{Proxy: f.Proxy, TLSClientConfig: config, IdleConnTimeout: idle},
+	}, nil
+}
+
+func (t *transport) CloseIdleConnections() {
+	t.direct.CloseIdleConnections()
+	t.proxied.CloseIdleConnections()
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.URL.Scheme != "https" && !t.plainHTTP {
 		return nil, errors.New("plain HTTP is refused for this source")
 	}
-	resp, err := t.Transport.RoundTrip(req)
+	proxy, err := t.fetcher.proxyFor(req)
+	if err != nil {
+		return nil, err
+	}
+	via := t.direct
+	if proxy != nil {
+		via = t.proxied
+	}
+	resp, err := via.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}

@@ -32,11 +32,16 @@ type OCI struct {
 
 // OCI fetches one layer of an artifact. An unchanged tag costs one HEAD request.
 func (f Fetcher) OCI(ctx context.Context, o OCI, known *Artifact) (*Artifact, error) {
-	repository, err := o.repository()
-	if err != nil {
-		return nil, err
+	r, tree := f.route(o.URL, o.Credentials), f.newTree()
+	exclude := func() {
+		if !o.Verbatim {
+			tree.exclude(o.Ignore)
+		}
 	}
-	puller, err := f.puller(o, known)
+	if r.folder != "" {
+		return r.fetchFolder(tree, exclude, known)
+	}
+	repository, puller, err := o.open(r, known)
 	if err != nil {
 		return nil, err
 	}
@@ -48,19 +53,26 @@ func (f Fetcher) OCI(ctx context.Context, o OCI, known *Artifact) (*Artifact, er
 	if known != nil && known.Revision == revision {
 		return known, nil
 	}
-	tree := f.newTree()
 	if err := o.unpack(ctx, puller, repository.Digest(digest), tree); err != nil {
 		return nil, fmt.Errorf("pull %s: %w", revision, err)
 	}
-	if !o.Verbatim {
-		tree.exclude(o.Ignore)
-	}
-	artifact, err := tree.finish(revision)
-	if err != nil {
-		return nil, err
-	}
+	exclude()
+	artifact := tree.finish(revision)
 	artifact.puller = puller
 	return artifact, nil
+}
+
+func (o OCI) open(r route, known *Artifact) (name.Repository, *remote.Puller, error) {
+	if o.Credentials = r.credentials; r.mirrored {
+		scheme, rest, _ := strings.Cut(r.address, "://")
+		o.URL, o.Insecure = "oci://"+rest, scheme == "http"
+	}
+	repository, err := o.repository()
+	if err != nil {
+		return repository, nil, err
+	}
+	puller, err := r.puller(o, known)
+	return repository, puller, err
 }
 
 func (o OCI) repository() (name.Repository, error) {
@@ -85,8 +97,9 @@ func (f Fetcher) puller(o OCI, known *Artifact) (*remote.Puller, error) {
 		return nil, err
 	}
 	auth := authn.Anonymous
-	if c := o.Credentials; c.Username != "" || c.BearerToken != "" {
-		auth = authn.FromConfig(authn.AuthConfig{Username: c.Username, Password: c.Password, RegistryToken: c.BearerToken})
+	if c := o.Credentials; c.Username+c.BearerToken+c.IdentityToken != "" {
+		auth = authn.FromConfig(authn.AuthConfig{Username: c.Username, Password: c.Password, RegistryToken: c.BearerToken,
+			IdentityToken: c.IdentityToken})
 	}
 	return remote.NewPuller(remote.WithTransport(guarded), remote.WithAuth(auth), remote.WithRetryBackoff(remote.Backoff{Steps: 1}))
 }
@@ -110,13 +123,22 @@ func (o OCI) resolve(ctx context.Context, puller *remote.Puller, repository name
 }
 
 func (o OCI) newestTag(ctx context.Context, puller *remote.Puller, repository name.Repository) (string, error) {
+	versions, err := o.versions(ctx, puller, repository)
+	if err != nil {
+		return "", err
+	}
+	version, err := Newest(versions, o.SemVer)
+	return strings.ReplaceAll(version, "+", "_"), err
+}
+
+func (o OCI) versions(ctx context.Context, puller *remote.Puller, repository name.Repository) ([]string, error) {
 	filter, err := regexp.Compile(o.SemVerFilter)
 	if err != nil {
-		return "", fmt.Errorf("read the tag filter: %w", err)
+		return nil, fmt.Errorf("read the tag filter: %w", err)
 	}
 	tags, err := puller.List(ctx, repository)
 	if err != nil {
-		return "", fmt.Errorf("list tags: %w", err)
+		return nil, fmt.Errorf("list tags: %w", err)
 	}
 	// A tag cannot hold a plus sign, so Helm writes it as an underscore.
 	var versions []string
@@ -125,8 +147,7 @@ func (o OCI) newestTag(ctx context.Context, puller *remote.Puller, repository na
 			versions = append(versions, strings.ReplaceAll(tag, "_", "+"))
 		}
 	}
-	version, err := Newest(versions, o.SemVer)
-	return strings.ReplaceAll(version, "+", "_"), err
+	return versions, nil
 }
 
 func (o OCI) unpack(ctx context.Context, puller *remote.Puller, ref name.Digest, tree *treeBuilder) error {

@@ -5,8 +5,15 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"path"
+	"slices"
+	"sync"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 )
@@ -31,6 +38,15 @@ type Fetcher struct {
 	MaxBytes int64
 	// MaxFiles caps the files and folders of one source.
 	MaxFiles int
+	// Mappings send sources elsewhere. The longest that matches counts.
+	Mappings []Mapping
+	// Logins are the operator's: for mirrors, and for sources that would sign in as the cluster's cloud identity.
+	Logins Logins
+	// Proxy chooses the proxy of an HTTPS request, as http.ProxyFromEnvironment does. It may be nil.
+	Proxy func(*http.Request) (*url.URL, error)
+
+	// lookUp replaces the system's resolver in tests.
+	lookUp func(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
 // Artifact is one revision of a source. It is never changed once returned.
@@ -44,6 +60,27 @@ type Artifact struct {
 	// These let the next fetch ask for changes in one request.
 	etag, lastModified string
 	puller             *remote.Puller
+
+	listing sync.Once
+	folders map[string][]string
+}
+
+// Folder lists the names in one of the artifact's folders, in order. The top one is ".".
+func (a *Artifact) Folder(dir string) (names []string, found bool) {
+	a.listing.Do(func() {
+		a.folders = map[string][]string{".": nil}
+		for name := range a.Files {
+			for known := false; !known; name = path.Dir(name) {
+				_, known = a.folders[path.Dir(name)]
+				a.folders[path.Dir(name)] = append(a.folders[path.Dir(name)], path.Base(name))
+			}
+		}
+		for _, names := range a.folders {
+			slices.Sort(names)
+		}
+	})
+	names, found = a.folders[dir]
+	return names, found
 }
 
 // Credentials hold whatever a source's protocol needs; the rest is ignored.
@@ -51,11 +88,18 @@ type Credentials struct {
 	// Password is also an S3 secret key, or the passphrase of SSHKey.
 	Username, Password string
 	BearerToken        string
+	// IdentityToken is a registry's refresh token, as `az acr login` stores it.
+	IdentityToken string
 
 	CA, ClientCertificate, ClientKey []byte
 	SSHKey, KnownHosts               []byte
 
 	AccountKey, SASToken string
+
+	// Cloud is set for a source that would sign in as the cluster's identity in Azure.
+	Cloud bool
+	// tlsOnly keeps the operator's login off plain HTTP, which the source's author could ask for.
+	tlsOnly bool
 }
 
 func (f Fetcher) maxBytes() int64 { return cmp.Or(f.MaxBytes, DefaultMaxBytes) }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -60,17 +59,21 @@ func CleanPath(name string) (string, error) {
 	return clean, nil
 }
 
-// treeBuilder collects a Tree within a Fetcher's caps.
+// treeBuilder collects a Tree within a Fetcher's caps. It drops symbolic links, as Flux does.
 type treeBuilder struct {
 	fetcher Fetcher
 	files   Tree
-	links   map[string]string
 	entries int
 	bytes   int64
+	// only, if set, lists the folders to keep.
+	only []string
+	// submodules holds the commit of each that has been seen and not yet fetched, and modules counts those fetched.
+	submodules map[string]string
+	modules    int
 }
 
 func (f Fetcher) newTree() *treeBuilder {
-	return &treeBuilder{fetcher: f, files: Tree{}, links: map[string]string{}}
+	return &treeBuilder{fetcher: f, files: Tree{}}
 }
 
 func (b *treeBuilder) count() error {
@@ -80,10 +83,32 @@ func (b *treeBuilder) count() error {
 	return nil
 }
 
+// wants reports whether a file or folder lies in, or leads to, one of the folders to keep.
+func (b *treeBuilder) wants(name string) bool {
+	return len(b.only) == 0 || name == ".gitmodules" ||
+		slices.ContainsFunc(b.only, func(kept string) bool { return isWithin(name, kept) || isWithin(kept, name) })
+}
+
+func isWithin(name, dir string) bool { return dir == "." || strings.HasPrefix(name+"/", dir+"/") }
+
+func segmentsOf(name string) []string {
+	if name == "." {
+		return nil
+	}
+	return strings.Split(name, "/")
+}
+
+func ignoreRules(file []byte, dir []string) []gitignore.Pattern {
+	return sourceignore.ReadPatterns(bytes.NewReader(plaintext.Clean(file)), dir)
+}
+
 func (b *treeBuilder) add(name string, content io.Reader) error {
 	name, err := CleanPath(name)
 	if err != nil {
 		return err
+	}
+	if !b.wants(name) {
+		return nil
 	}
 	if err := b.count(); err != nil {
 		return err
@@ -97,15 +122,6 @@ func (b *treeBuilder) add(name string, content io.Reader) error {
 	}
 	b.files[name] = data
 	return nil
-}
-
-func (b *treeBuilder) link(name, target string) error {
-	name, err := CleanPath(name)
-	if err != nil {
-		return err
-	}
-	b.links[name] = target
-	return b.count()
 }
 
 func (b *treeBuilder) untar(archive io.Reader) error {
@@ -123,8 +139,6 @@ func (b *treeBuilder) untar(archive io.Reader) error {
 			return fmt.Errorf("read the archive: %w", err)
 		case header.Typeflag == tar.TypeReg:
 			err = b.add(header.Name, entries)
-		case header.FileInfo().Mode()&fs.ModeSymlink != 0:
-			err = b.link(header.Name, header.Linkname)
 		case header.Typeflag == tar.TypeLink:
 			err = b.add(header.Name, bytes.NewReader(b.files[path.Clean(header.Linkname)]))
 		default:
@@ -141,8 +155,8 @@ func (b *treeBuilder) exclude(rules *string) {
 	patterns := sourceignore.VCSPatterns(nil)
 	var own []gitignore.Pattern
 	for _, name := range b.files.Names() {
-		if segments := strings.Split(name, "/"); path.Base(name) == sourceignore.IgnoreFile {
-			own = append(own, sourceignore.ReadPatterns(bytes.NewReader(plaintext.Clean(b.files[name])), segments[:len(segments)-1])...)
+		if path.Base(name) == sourceignore.IgnoreFile {
+			own = append(own, ignoreRules(b.files[name], segmentsOf(path.Dir(name)))...)
 		}
 	}
 	if rules != nil {
@@ -153,43 +167,62 @@ func (b *treeBuilder) exclude(rules *string) {
 	matcher := sourceignore.NewMatcher(append(patterns, own...))
 	ignored := func(name string) bool { return matcher.Match(strings.Split(name, "/"), false) }
 	maps.DeleteFunc(b.files, func(name string, _ []byte) bool { return ignored(name) })
-	maps.DeleteFunc(b.links, func(name, _ string) bool { return ignored(name) })
 }
 
-// finish replaces each link by a copy of what it points to.
-func (b *treeBuilder) finish(revision string) (*Artifact, error) {
-	real := maps.Clone(b.files)
-	for _, name := range slices.Sorted(maps.Keys(b.links)) {
-		target, err := b.follow(name)
-		if err != nil {
+func (b *treeBuilder) finish(revision string) *Artifact {
+	return &Artifact{Revision: revision, Files: b.files}
+}
+
+// Inclusion is a part of another artifact, and where it goes.
+type Inclusion struct {
+	Artifact *Artifact
+	From, To string
+}
+
+// Include returns an artifact with parts of others copied into it.
+func (f Fetcher) Include(into *Artifact, parts []Inclusion) (*Artifact, error) {
+	if len(parts) == 0 {
+		return into, nil
+	}
+	files := maps.Clone(into.Files)
+	for _, part := range parts {
+		from, fromErr := CleanPath(part.From)
+		to, toErr := CleanPath(part.To)
+		if err := errors.Join(fromErr, toErr); err != nil {
 			return nil, err
 		}
-		copies := real.Sub(target)
-		if data, isFile := real[target]; isFile {
-			copies = Tree{".": data}
+		copied := part.Artifact.Files.Sub(from)
+		if data, isFile := part.Artifact.Files[from]; isFile {
+			copied = Tree{".": data}
 		}
-		for rest, data := range copies {
-			if err := b.add(path.Join(name, rest), bytes.NewReader(data)); err != nil {
-				return nil, err
-			}
+		if len(copied) == 0 {
+			return nil, fmt.Errorf("the included repository has nothing at %s", from)
+		}
+		for name, data := range copied {
+			files[path.Join(to, name)] = data
+		}
+		if err := f.CheckSize(files); err != nil {
+			return nil, err
 		}
 	}
-	return &Artifact{Revision: revision, Files: b.files}, nil
+	return &Artifact{Revision: into.Revision, Files: files}, nil
 }
 
-func (b *treeBuilder) follow(link string) (string, error) {
-	const maxHops = 16
-	name := link
-	for range maxHops {
-		target, isLink := b.links[name]
-		if !isLink {
-			return name, nil
+// CheckSize holds trees that are used together to the caps of one source.
+func (f Fetcher) CheckSize(trees ...Tree) error {
+	var files int
+	var size int64
+	for _, tree := range trees {
+		files += len(tree)
+		for _, data := range tree {
+			size += int64(len(data))
 		}
-		next, err := CleanPath(path.Join(path.Dir(name), target))
-		if err != nil || path.IsAbs(target) {
-			return "", fmt.Errorf("link %s leads out of the source; remove it, or name it in .sourceignore", name)
-		}
-		name = next
 	}
-	return "", fmt.Errorf("link %s is part of a loop", link)
+	if files > f.maxFiles() {
+		return f.errTooManyFiles()
+	}
+	if size > f.maxBytes() {
+		return f.errTooManyBytes()
+	}
+	return nil
 }

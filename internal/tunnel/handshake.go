@@ -14,7 +14,7 @@ import (
 const (
 	AgentPath = "/arc/agent"
 	// Protocol is the WebSocket's subprotocol. It changes when old agents can no longer be served.
-	Protocol         = "v1.agent.aksle.dev"
+	Protocol         = "v2.agent.aksle.dev"
 	HandshakeTimeout = 20 * time.Second
 	// MaxMessage bounds, in bytes, each message of the handshake and each report.
 	MaxMessage = 8 << 10

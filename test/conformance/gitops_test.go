@@ -21,22 +21,35 @@ import (
 // These differ from one run to the next, or are in our own words, so they need only be present.
 var varying = regexp.MustCompile(`(\.id|Id|At|Time|\.message|currentVersion)$`)
 
-// departures are the recorded values that we know we do not give, with the reason.
-var departures = []struct{ recording, path, reason string }{
-	{"", `^\.systemData`, "Azure leaves out who wrote the resource"},
-	{"^extension", `\.statuses$`, "we always say what was installed"},
-	{"^extension-create-01[2-6]", `\.(provisioningState|installState|errorInfo|creationTime|lastModifiedTime)$`,
-		"recorded before the end, or with fields that no definition has"},
-	{"^flux", `\.statuses\[1\]\.statusConditions|\.errorMessage$`, "we give the cause in errorMessage, and have no condition for retrying"},
-	{"^sourcecontrol", `\.lastConfigApplied$`, "we give no time until something is applied"},
-	{"^sourcecontrol-create-007", `\.(messageLevel|configKind|createdDate|lastModifiedDate|operatorParams)$`,
-		"the first preview is answered like the later versions"},
+// maxDepartures may fall, and never rise.
+const maxDepartures = 37
+
+// departures are the recorded values that we know we do not give. Each path must be needed.
+var departures = []struct {
+	recording string
+	paths     []string
+	reason    string
+}{
+	{"^extension", []string{"statuses"}, "we always say what was installed"},
+	{"^extension-create-01[356]", []string{"provisioningState"}, "recorded before the end"},
+	{"^extension-create-01[246]", []string{"installState", "errorInfo", "creationTime", "lastModifiedTime"}, "a preview that has gone"},
+	{"^flux", []string{"errorMessage"}, "we give the first cause there"},
+	{
+		"^sourcecontrol-create-007",
+		[]string{"complianceStatus.messageLevel", "complianceStatus.lastConfigApplied", "configKind", "createdDate",
+			"lastModifiedDate", "operatorParams"},
+		"the first preview is answered like the later versions",
+	},
 }
 
-func departs(name, path string) bool {
-	return slices.ContainsFunc(departures, func(d struct{ recording, path, reason string }) bool {
-		return regexp.MustCompile(d.recording).MatchString(name) && regexp.MustCompile(d.path).MatchString(path)
-	})
+// excuse returns the entry of departures that covers a value, or "".
+func excuse(name, path string) string {
+	for _, d := range departures {
+		if regexp.MustCompile(d.recording).MatchString(name) && slices.Contains(d.paths, strings.TrimPrefix(path, ".properties.")) {
+			return d.recording + path
+		}
+	}
+	return ""
 }
 
 func TestReplayedConfigurationsAnswerAsAzureDoes(t *testing.T) {
@@ -49,7 +62,7 @@ func TestReplayedConfigurationsAnswerAsAzureDoes(t *testing.T) {
 	url := repository.HTTP().URL
 	managed, connected := s.Cluster(t), s.ArcCluster(t)
 
-	replayed, equal, known := 0, 0, 0
+	replayed, equal, known, needed := 0, 0, 0, map[string]bool{}
 	for _, kind := range []string{"extension", "flux", "sourcecontrol"} {
 		for _, file := range h.Must(filepath.Glob(filepath.Join(os.Getenv("AKSLE_SHARED"), "azure/recordings", kind+"-create-*.json"))) {
 			name := strings.TrimSuffix(filepath.Base(file), ".json")
@@ -73,7 +86,8 @@ func TestReplayedConfigurationsAnswerAsAzureDoes(t *testing.T) {
 				case want[path] == "null": // Azure writes out what is unset, and we leave it out.
 				case got[path] == want[path] || varying.MatchString(path) && len(got[path]) > len(`""`):
 					equal++
-				case departs(name, path):
+				case excuse(name, path) != "":
+					needed[excuse(name, path)] = true
 					known++
 				default:
 					t.Errorf("%s%s: Azure has %s, we have %s", name, path, want[path], got[path])
@@ -81,6 +95,16 @@ func TestReplayedConfigurationsAnswerAsAzureDoes(t *testing.T) {
 			}
 			replayed++
 		}
+	}
+	for _, d := range departures {
+		for _, path := range d.paths {
+			if !needed[d.recording+".properties."+path] {
+				t.Errorf("%s of %s is no longer a departure: remove it", path, d.recording)
+			}
+		}
+	}
+	if known > maxDepartures {
+		t.Errorf("%d values are excused; the cap is %d", known, maxDepartures)
 	}
 	h.Equal(t, "recordings replayed", replayed, 31)
 	fmt.Printf("Flux, extension and source control creates replayed: %d, with %d values as in Azure and %d known departures\n",

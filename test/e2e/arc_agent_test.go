@@ -256,3 +256,13 @@ func TestArcAgentNamesWhatIsWrong(t *testing.T) {
 		h.Contains(t, h.RunFailing(t, s.AgentCommand(t, id, h.Key(), kubeconfig, flags...)), message)
 	}
 }
+
+func TestAnOldAgentIsToldToUpgrade(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	socket, _, err := websocket.Dial(t.Context(), s.Endpoint+tunnel.AgentPath,
+		&websocket.DialOptions{HTTPClient: s.Plain, Subprotocols: []string{"v1.agent.aksle.dev"}})
+	h.Check(t, err)
+	defer func() { _ = socket.CloseNow() }()
+	h.Contains(t, fmt.Sprint(wsjson.Read(t.Context(), socket, &tunnel.Challenge{})), "upgrade the agent to the server's release")
+}

@@ -105,3 +105,19 @@ func TestArcRules(t *testing.T) {
 		h.ArcBody("arcAgentryConfigurations", []any{h.JSON(`{"feature": "proxy", "protectedSettings": {"password": "hush"}}`)}))
 	h.Equal(t, "what a read shows", configured.Objects("properties.arcAgentryConfigurations"), []arm.Doc{{"feature": "proxy"}})
 }
+
+func TestAProvisionedClusterNeedsNoKey(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	id, body := h.ArcID(s.Group(t), "provisioned"), h.ArcBody("agentPublicKeyCertificate", "")
+	h.Refused(t, s.Try(http.MethodPut, id, h.ArcVersion, body), "InvalidParameter")
+	body["kind"] = "ProvisionedCluster"
+	made := s.Put(t, id, h.ArcVersion, body)
+	h.Equal(t, "as made", []string{made.Text("kind"), made.Text("properties.connectivityStatus")},
+		[]string{"ProvisionedCluster", "Connecting"})
+	kubeconfig := arcTarget(t).File(t)
+	h.Background(t, s.AgentCommand(t, id, h.Key(), kubeconfig)).Await(t, "is not this agent's key")
+
+	h.Check(t, s.Try(http.MethodPatch, id, h.ArcVersion, h.JSON(`{"properties": {"agentPublicKeyCertificate": %q}}`, h.Key().Encoded())))
+	s.AwaitArc(t, id, "connectivityStatus", "Connected")
+}

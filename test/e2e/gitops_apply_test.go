@@ -261,7 +261,7 @@ func (g *gitOps) testOwnFlux(t *testing.T) {
 	const ns = "native"
 	definition := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "kustomizations.kustomize.toolkit.fluxcd.io"}}
 	h.Check(t, g.objects.Patch(t.Context(), definition,
-		client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"app.kubernetes.io/part-of": "flux"}}}`))))
+		client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": {"controller-gen.kubebuilder.io/version": "v0.19.0"}}}`))))
 	h.Check(t, g.objects.Create(t.Context(),
 		&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kustomize-controller-leader-election"}}))
 	g.Stop()

@@ -3,6 +3,8 @@ package e2e
 import (
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/aksle-dev/aksle/internal/arm"
@@ -13,7 +15,8 @@ import (
 func TestGitOpsThroughArc(t *testing.T) {
 	t.Parallel()
 	g := startGitOps(t)
-	g.cluster, g.kube = g.ArcCluster(t), arcTarget(t)
+	// A cluster of its own: another test's agent would take over the engine.
+	g.cluster, g.kube = g.ArcCluster(t), shared(t).Admin(t, shared(t).Cluster(t))
 	const ns = "over-arc"
 	repository := sourcetest.NewRepository(t, files{"a.yaml": configMap(ns, "a", "one"), "b.yaml": configMap(ns, "b", "one")})
 
@@ -37,9 +40,27 @@ func TestGitOpsThroughArc(t *testing.T) {
 	h.Equal(t, "the extension's principal", g.value(t, ns, "who"), extension.Text("identity.principalId"))
 	h.Equal(t, "its tenant", extension.Text("identity.tenantId"), g.Tenant)
 
+	h.Equal(t, "Flux's Deployments", fluxDeployments(t, g.kube),
+		[]string{"fluxconfig-agent:0", "fluxconfig:0", "helm:0", "kustomize:0", "notification:0", "source:0"})
+
+	// The agent needs no server, not even to start.
+	g.Kill()
+	repository.Commit(files{"a.yaml": configMap(ns, "a", "cut off"), "c.yaml": ""})
+	g.awaitValue(t, ns, "a", "cut off")
+	h.Check(t, agent.Process.Signal(os.Interrupt))
+	edge := t.TempDir()
+	h.Check(t, os.WriteFile(filepath.Join(edge, "a.yaml"), []byte(configMap(ns, "local", "at the edge")), 0o600))
+	agent = h.Background(t, g.AgentCommand(t, g.cluster, h.Key(), g.kube.File(t), "--source-map", "https://git.edge.example="+edge))
+	offline := repository.Commit(files{"edge.yaml": nestedKustomization(ns, "edge", "name: edge", "path: .") + "\n" +
+		fluxObject("GitRepository", ns, "edge", "url: 'https://git.edge.example', provider: azure")})
+	g.awaitValue(t, ns, "local", "at the edge")
+	g.Restart(t)
+	g.await(t, id, "Compliant", offline, "local@sha1:")
+	g.awaitNotice(t, "Assumed", "Flux/GitRepository/over-arc/edge")
+
 	agent.Kill()
 	g.await(t, id, "Unknown", "not connected")
-	commit := repository.Commit(files{"a.yaml": configMap(ns, "a", "two"), "b.yaml": "", "c.yaml": ""})
+	commit := repository.Commit(files{"a.yaml": configMap(ns, "a", "two"), "b.yaml": "", "edge.yaml": ""})
 	removal := h.Must(g.Send(http.MethodDelete, arm.ID(extension.Text("id")), extensionVersion, nil))
 	g.StartAgent(t, g.cluster, g.kube.File(t))
 	h.Check(t, g.Wait(t.Context(), removal))

@@ -53,9 +53,9 @@ func (g *gitOps) testNestedObjects(t *testing.T) {
 	g.awaitValue(t, ns, "team-a", "two")
 
 	team.Commit(files{"b.yaml": configMap("", "b", "ENC[AES256_GCM,data:AA==]") + "sops: {mac: AA==}\n"})
-	g.await(t, id, "Non-Compliant", "decrypting ConfigMap/nested/team-b (SOPS) is not supported")
-	root.Commit(files{"team.yaml": nestedKustomization(ns, "team", "name: team", "decryption: {provider: sops}")})
-	g.await(t, id, "Non-Compliant", "spec.decryption (SOPS) is not supported")
+	g.await(t, id, "Non-Compliant", "ConfigMap/nested/team-b is encrypted with SOPS")
+	root.Commit(files{"team.yaml": nestedKustomization(ns, "team", "name: team", "kubeConfig: {secretRef: {name: other}}")})
+	g.await(t, id, "Non-Compliant", "spec.kubeConfig is not supported")
 
 	g.Delete(t, id, fluxVersion)
 	h.Equal(t, "what the nested Kustomization applied", g.value(t, ns, "team-a"), absent)

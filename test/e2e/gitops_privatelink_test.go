@@ -73,6 +73,14 @@ func TestPrivateLinkConnections(t *testing.T) {
 	h.Equal(t, "once rejected", ask(), "Rejected")
 	h.Equal(t, "its endpoint", s.Get(t, connection, scopeVersion).Text("properties.privateEndpoint.id"), string(asking))
 
+	h.Refused(t, s.Try(http.MethodPut, connection, scopeVersion, h.JSON(`{"properties": {"privateLinkServiceConnectionState": {}}}`)),
+		"InvalidParameter")
+	astray := endpointID(elsewhere, "astray")
+	h.Refused(t, s.Try(http.MethodPut, astray, h.NetworkVersion, endpointBody(manualLink, scope+"-missing")), "InvalidPrivateLinkServiceId")
+	otherGroup := endpointBody(manualLink, scope)
+	otherGroup.Objects("properties." + manualLink)[0].Set("properties.groupIds", []string{"blob"})
+	h.Refused(t, s.Try(http.MethodPut, astray, h.NetworkVersion, otherGroup), "InvalidParameter")
+
 	automatic := endpointID(elsewhere, "automatic")
 	s.Put(t, automatic, h.NetworkVersion, endpointBody(automaticLink, scope))
 	h.Equal(t, "the scope's connections", statuses(), []string{"Rejected", "Approved"})

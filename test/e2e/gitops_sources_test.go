@@ -147,6 +147,7 @@ func (g *gitOps) testRefusals(t *testing.T) {
 	g.configure(t, "refused", url)
 	h.Contains(t, h.Refused(t, g.Try(http.MethodPut, id, fluxVersion, fluxBody("moved", url)), "ValidationFailed").Message,
 		"cannot be changed")
+	h.Refused(t, g.Try(http.MethodGet, id.Child("operations", "none"), fluxVersion, nil), "NotFound")
 	g.Delete(t, id, fluxVersion)
 }
 

@@ -6,12 +6,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/flux"
@@ -36,23 +38,26 @@ type gitOps struct {
 	objects *kube.Cluster
 	// charts is the repository behind the server's catalogue of extensions.
 	charts *sourcetest.ChartRepository
+	// registry is where the server's --source-map leads, if it has one.
+	registry *sourcetest.Registry
 }
 
 // startGitOps starts a server with a catalogue, and no cluster yet.
-func startGitOps(t testing.TB) *gitOps {
+func startGitOps(t testing.TB, flags ...string) *gitOps {
 	g := &gitOps{charts: sourcetest.NewChartRepository(t)}
 	catalogue := "upgradeInterval: 1s\nextensions:\n"
 	for _, name := range []string{"versions", "settings", "tenant", "broken", "identity"} {
 		catalogue += fmt.Sprintf("- {type: example.%s, repository: %q, releaseTrains: {Stable: '*', Preview: '>=0.0.0-0'}}\n", name, g.charts.URL)
 	}
+	catalogue += fmt.Sprintf("- {type: example.unreachable, repository: %q}\n", g.charts.URL+"/missing")
 	file := filepath.Join(t.TempDir(), "extensions.yaml")
 	h.Check(t, os.WriteFile(file, []byte(catalogue), 0o600))
-	g.Server = h.Start(t, "--extensions", file)
+	g.Server = h.Start(t, append(flags, "--extensions", file)...)
 	return g
 }
 
-func newGitOps(t testing.TB) *gitOps {
-	g := startGitOps(t)
+func newGitOps(t testing.TB, flags ...string) *gitOps {
+	g := startGitOps(t, flags...)
 	g.cluster = h.ClusterID(g.LastingGroup(t), "cluster")
 	g.Put(t, g.cluster, h.AKSVersion, h.ClusterBody())
 	g.kube = g.Admin(t, g.cluster)
@@ -189,4 +194,30 @@ func (g *gitOps) lacks(t testing.TB, response arm.Doc, secrets ...string) {
 			t.Errorf("the secret %q shows in:\n%s", secret, text)
 		}
 	}
+}
+
+// notices returns what Flux's objects say has passed unchecked.
+func (g *gitOps) notices(t testing.TB) (report string) {
+	t.Helper()
+	cluster := h.Must(flux.Connect(g.kube.Config))
+	for _, kind := range []string{"source/v1/GitRepository", "source/v1/OCIRepository", "kustomize/v1/Kustomization",
+		"notification/v1beta3/Provider", "image/v1/ImageRepository"} {
+		p := strings.Split(kind, "/")
+		for _, object := range h.Must(cluster.ListKind(t.Context(),
+			schema.GroupVersionKind{Group: p[0] + ".toolkit.fluxcd.io", Version: p[1], Kind: p[2]})) {
+			report += fmt.Sprintln(flux.Notices(object))
+		}
+	}
+	return report
+}
+
+// awaitNotice waits for a line of the report that has the kind and the text.
+func (g *gitOps) awaitNotice(t testing.TB, kind, text string) {
+	t.Helper()
+	h.Eventually(t, func() error {
+		report := g.notices(t)
+		return expect(slices.ContainsFunc(strings.Split(report, "\n"), func(line string) bool {
+			return strings.Contains(line, kind) && strings.Contains(line, text)
+		}), kind+" "+text+" in "+report)
+	})
 }

@@ -9,10 +9,14 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/tunnel"
 )
 
-const keyField = "properties.agentPublicKeyCertificate"
+const (
+	keyField        = "properties.agentPublicKeyCertificate"
+	provisionedKind = "ProvisionedCluster"
+)
 
 var (
 	identityNone = arm.NewRule("arc-identity-none", 400, "1002", arm.Reported, "A connected cluster's identity is not `SystemAssigned`.")
@@ -36,9 +40,9 @@ func (s *Service) admit(w *resource.Write) error {
 		return identityNone.Refuse("identity.type",
 			"The identity's type is %q, but a connected cluster's must be SystemAssigned.", body.Text("identity.type"))
 	}
-	key, err := ParsePublicKey(body.Text(keyField))
+	der, err := admitKey(w)
 	if err != nil {
-		return keyInvalid.Refuse(keyField, "The agentPublicKeyCertificate cannot be used: %v.", err)
+		return err
 	}
 	body.Default("identity.principalId", uuid.NewString())
 	body.Set("identity.tenantId", s.Tenant)
@@ -49,7 +53,7 @@ func (s *Service) admit(w *resource.Write) error {
 	}
 
 	private := resource.PrivateOf[state](w.New)
-	if der := x509.MarshalPKCS1PublicKey(key); !bytes.Equal(der, private.Key) {
+	if w.Old == nil || !bytes.Equal(der, private.Key) {
 		private.Key = der
 		body.Set(statusField, connecting)
 	}
@@ -58,6 +62,26 @@ func (s *Service) admit(w *resource.Write) error {
 		w.New.Holder = s.Repository.Self() // saves a write if the agent comes here
 	}
 	return nil
+}
+
+// admitKey returns the agent's key in PKCS #1. A provisioned cluster, which Azure would build on the owner's hardware, may have none yet.
+func admitKey(w *resource.Write) ([]byte, error) {
+	w.Tx.Retract(w.New.ID, func(n notice.Notice) bool { return n.Subject == provisionedKind })
+	if w.New.Body.Text(keyField) == "" {
+		if !w.New.Body.Is("kind", provisionedKind) {
+			return nil, keyMissing.Refuse(keyField, "The field %s is required.", keyField)
+		}
+		w.Tx.Notify(w.New.ID, notice.Notice{
+			Kind: notice.OnlyStored, Subject: provisionedKind,
+			Message: "No cluster is provisioned behind this resource. To use it, connect one with `aksle connect --replace-key`.",
+		})
+		return nil, nil
+	}
+	key, err := ParsePublicKey(w.New.Body.Text(keyField))
+	if err != nil {
+		return nil, keyInvalid.Refuse(keyField, "The agentPublicKeyCertificate cannot be used: %v.", err)
+	}
+	return x509.MarshalPKCS1PublicKey(key), nil
 }
 
 // spellDistribution changes the case of the names for which Azure has been seen to.

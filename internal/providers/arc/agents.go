@@ -40,7 +40,7 @@ func (s *Service) serveAgent(w http.ResponseWriter, r *http.Request) {
 	}
 	defer func() { _ = socket.CloseNow() }()
 	if socket.Subprotocol() != tunnel.Protocol {
-		_ = socket.Close(websocket.StatusProtocolError, "this server speaks "+tunnel.Protocol+": run the agent of the server's release")
+		_ = socket.Close(websocket.StatusProtocolError, "upgrade the agent to the server's release of aksle: the server speaks "+tunnel.Protocol)
 		return
 	}
 	socket.SetReadLimit(tunnel.MaxMessage)
@@ -166,7 +166,7 @@ func (s *Service) hold(l *link, socket *websocket.Conn) {
 
 	var beside sync.WaitGroup
 	if s.WhileConnected != nil {
-		beside.Go(func() { s.WhileConnected(l.ctx, l.cluster, l.restConfig()) })
+		beside.Go(func() { s.WhileConnected(l.ctx, l.cluster, l.restConfig(), neverSleeps) })
 	}
 	l.cut(s.hearReports(l))
 	s.wake()
@@ -196,3 +196,6 @@ func (s *Service) hearReports(l *link) error {
 	}
 	return cmp.Or(lines.Err(), io.EOF)
 }
+
+// neverSleeps holds a cluster awake that nothing here could put to sleep.
+func neverSleeps() (release func()) { return func() {} }

@@ -46,7 +46,7 @@ type Config struct {
 	AdmitAgent func(view *resource.View, cluster *resource.Record, private bool) error
 	// WhileConnected, if set, runs beside each tunnel that ends at this server, never twice at once for a cluster.
 	// Its context ends with the tunnel. Its configuration is that of RESTConfig.
-	WhileConnected func(ctx context.Context, cluster arm.ID, config *rest.Config)
+	WhileConnected func(ctx context.Context, cluster arm.ID, config *rest.Config, hold func() (release func()))
 }
 
 // Service is the provider, and the tunnels that end at this server.
@@ -97,8 +97,12 @@ var fields = &schema.Fields{
 	Table:  ClusterType,
 	Secret: []string{"properties.arcAgentryConfigurations.*.protectedSettings"},
 	Kept:   []string{"properties.distribution", "properties.infrastructure"},
+	Amend: func(_ string, facts *schema.Facts) {
+		if facts.Path == keyField {
+			facts.Required = false // a provisioned cluster sends it empty
+		}
+	},
 	Refusals: map[string]schema.Refusal{
-		keyField:        {Rule: keyMissing, Target: keyField},
 		"identity.type": {Rule: identityNone, Target: "identity.type"},
 	},
 }

@@ -25,19 +25,21 @@ type Service struct {
 	Tenant    string
 	Catalogue extension.Catalogue
 	Fetcher   source.Fetcher
+
+	turns turns
 }
 
 // Provider declares the types.
 func (s *Service) Provider() resource.Provider {
 	extensions := &extension.Service{Access: s.access(), Tenant: s.Tenant, Catalogue: s.Catalogue, Fetcher: s.Fetcher}
 	return resource.Provider{
-		Namespace: oncluster.Namespace,
-		Types:     slices.Concat([]*resource.Type{extensions.Type()}, s.configurations().Types(), privatelink.Types()),
+		Namespace: oncluster.Namespace, Routes: extensions.Routes(),
+		Types: slices.Concat([]*resource.Type{extensions.Type()}, s.configurations().Types(), privatelink.Types()),
 	}
 }
 
 func (s *Service) access() oncluster.Access {
-	return oncluster.Access{Repository: s.Repository, Reach: s.Reach}
+	return oncluster.Access{Repository: s.Repository, Reach: s.Reach, SetUpFlux: s.setUpFlux}
 }
 
 func (s *Service) configurations() *fluxconfig.Service {

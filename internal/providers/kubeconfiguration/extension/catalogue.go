@@ -21,8 +21,6 @@ import (
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
-const fluxExtension = "microsoft.flux"
-
 // wellKnown gives the usual namespace of Microsoft's extension types.
 var wellKnown = map[string]string{
 	fluxExtension:                               "flux-system",
@@ -160,3 +158,7 @@ func (o *Offer) train(name string) string {
 }
 
 func (o *Offer) trains() string { return strings.Join(slices.Sorted(maps.Keys(o.ReleaseTrains)), ", ") }
+
+func (o *Offer) repository() source.HelmRepository {
+	return source.HelmRepository{URL: o.Repository, Insecure: o.Insecure, Credentials: o.credentials}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/arm/schema"
+	"github.com/aksle-dev/aksle/internal/flux/setup"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/oncluster"
 	"github.com/aksle-dev/aksle/internal/source"
 )
@@ -52,6 +53,8 @@ type state struct {
 	Train string `json:"train,omitempty"`
 	// Rejected is a version whose automatic upgrade failed, and is not tried again.
 	Rejected string `json:"rejected,omitempty"`
+	// Flux is what microsoft.flux was last installed with. A write that fails earlier changes nothing.
+	Flux *setup.Settings `json:"flux,omitempty"`
 	// OwnIdentity was made for the extension, and goes with it.
 	OwnIdentity arm.ID `json:"ownIdentity,omitempty"`
 }
@@ -65,8 +68,6 @@ func (s *Service) Type() *resource.Type {
 		Support: support, Present: oncluster.PresentProtected, Admit: s.admitExtension, Reconcile: s.install, Finalize: s.uninstall,
 	})
 }
-
-func isFlux(record *resource.Record) bool { return record.Body.Is(typeField, fluxExtension) }
 
 func (s *Service) admitExtension(w *resource.Write) error {
 	body := w.New.Body
@@ -181,8 +182,8 @@ var support = map[string]string{
 	"autoUpgradeMinorVersion":        "Acted on.",
 	"autoUpgradeMode":                "Acted on.",
 	"configurationProtectedSettings": "Acted on: Helm values. Never returned.",
-	"configurationSettings":          "Acted on: Helm values. Of `microsoft.flux`'s, only `multiTenancy.enforce`.",
-	"currentVersion":                 "Reported. For `microsoft.flux` it is a label.",
+	"configurationSettings":          "Acted on: Helm values. For `microsoft.flux`: its controllers, multi-tenancy and strict substitution.",
+	"currentVersion":                 "Reported. For `microsoft.flux`, one of Azure's releases.",
 	"errorInfo":                      "Reported.",
 	"extensionType":                  "Acted on for `microsoft.flux` and the catalogue's types. Others install nothing, and say so.",
 	"isSystemExtension":              "Reported.",
@@ -191,20 +192,4 @@ var support = map[string]string{
 	"scope":                          "Acted on.",
 	"statuses":                       "Reported.",
 	"version":                        "Acted on.",
-}
-
-// FluxOf returns a cluster's microsoft.flux extension, or nil.
-func FluxOf(view *resource.View, cluster arm.ID) *resource.Record {
-	for _, record := range view.List(Type, cluster) {
-		if isFlux(record) {
-			return record
-		}
-	}
-	return nil
-}
-
-// EnforcesTenancy reports whether a cluster's Flux confines every namespace.
-func EnforcesTenancy(view *resource.View, cluster arm.ID) bool {
-	record := FluxOf(view, cluster)
-	return record == nil || !strings.EqualFold(record.Body.TextMap(settings)["multiTenancy.enforce"], "false")
 }

@@ -1,9 +1,7 @@
 package extension
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -13,18 +11,15 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
-	"github.com/aksle-dev/aksle/internal/flux"
 	"github.com/aksle-dev/aksle/internal/helm"
 	"github.com/aksle-dev/aksle/internal/kube"
+	"github.com/aksle-dev/aksle/internal/notice"
+	"github.com/aksle-dev/aksle/internal/plaintext"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/oncluster"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
-const (
-	// fluxVersion is the release of Azure's extension that the built-in one answers as. It is only a label.
-	fluxVersion = "1.19.5"
-	helmTimeout = 10 * time.Minute
-)
+const helmTimeout = 10 * time.Minute
 
 var (
 	versionUnknown = arm.NewRule("extension-version-unknown", 200, "ExtensionOperationFailed", arm.Reported,
@@ -38,9 +33,22 @@ type outcome struct {
 	level, code, message string
 	// version is the one installed, and rejected one that an automatic upgrade failed to install.
 	version, rejected string
+	unchecked         notice.Notice
 }
 
-func (o outcome) writeTo(record *resource.Record) {
+func notInstalled(name string) outcome {
+	message := "Nothing was installed: this server has no chart for " + name + ". Its operator can name one with --extensions."
+	return outcome{
+		level: oncluster.Warning, code: "NotInstalled", message: message,
+		unchecked: notice.Notice{Kind: notice.OnlyStored, Subject: strings.ToLower(name), Message: message},
+	}
+}
+
+func (o outcome) writeTo(tx *resource.Tx, record *resource.Record) {
+	tx.Retract(record.ID, func(notice.Notice) bool { return true })
+	if o.unchecked.Kind != "" {
+		tx.Notify(record.ID, o.unchecked)
+	}
 	if o.version != "" {
 		record.Body.Set(currentVersion, o.version)
 		resource.EditPrivate(record, func(s *state) { s.Train = record.Body.Text(releaseTrain) })
@@ -66,10 +74,13 @@ func (s *Service) install(ctx context.Context, w *resource.Work) error {
 		if upgrades && w.Record.State == resource.Succeeded {
 			return s.upgrade(ctx, w, offer)
 		}
+		// A new release of Aksle may know a newer version.
+		if isFlux(w.Record) && w.Record.State == resource.Succeeded && !w.Record.Body.Is(currentVersion, wantedFlux(w.Record)) {
+			w.OnSuccess = fluxOutcome(wantedFlux(w.Record)).writeTo
+		}
 		return nil
 	}
-	result := outcome{level: oncluster.Warning, code: "NotInstalled",
-		message: "Nothing was installed: this server has no chart for " + name + ". Its operator can name one with --extensions."}
+	result := notInstalled(name)
 	var err error
 	if isFlux(w.Record) {
 		result, err = s.installFlux(ctx, w)
@@ -81,27 +92,9 @@ func (s *Service) install(ctx context.Context, w *resource.Work) error {
 	} else if err != nil {
 		return err
 	}
-	w.OnSuccess = func(_ *resource.Tx, record *resource.Record) { result.writeTo(record) }
+	w.OnSuccess = result.writeTo
 	w.OnFailure = w.OnSuccess
 	return err
-}
-
-func (s *Service) installFlux(ctx context.Context, w *resource.Work) (outcome, error) {
-	version := cmp.Or(w.Record.Body.Text(pinnedVersion), fluxVersion)
-	if _, err := source.Newest([]string{version}, ">=1.0.0, <="+fluxVersion); err != nil {
-		return outcome{}, versionUnknown.Refuse(pinnedVersion, "%s has no version %s. Its newest is %s.", fluxExtension, version, fluxVersion)
-	}
-	cluster, err := s.Touch(ctx, w)
-	if err != nil {
-		return outcome{}, err
-	}
-	native, err := flux.RunsFlux(ctx, cluster)
-	message := "Flux's resource definitions are installed. The Aksle server reconciles their objects, so no controller runs in the cluster."
-	if native {
-		message = "The cluster runs Flux itself, and that reconciles its objects."
-	}
-	return outcome{level: oncluster.Information, code: "Installed", message: message, version: version},
-		errors.Join(err, cluster.EnsureNamespace(ctx, namespaceOf(w.Record)), flux.InstallDefinitions(ctx, cluster))
 }
 
 func (s *Service) installChart(ctx context.Context, w *resource.Work, offer *Offer) (outcome, error) {
@@ -142,17 +135,21 @@ func (s *Service) upgrade(ctx context.Context, w *resource.Work, offer *Offer) e
 			return r.Rollback(ctx, o)
 		})
 	}
-	w.OnSuccess = func(_ *resource.Tx, record *resource.Record) { result.writeTo(record) }
+	w.OnSuccess = result.writeTo
 	return err
+}
+
+// fetcher reaches the server's own machine too, since the operator chose the catalogue's addresses.
+func (s *Service) fetcher() source.Fetcher {
+	fetcher := s.Fetcher
+	fetcher.AllowLoopback = true
+	return fetcher
 }
 
 func (s *Service) fetchChart(ctx context.Context, offer *Offer, extension *resource.Record) (source.Tree, string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	// The operator chose this address, so it may be on the server's own machine.
-	fetcher := s.Fetcher
-	fetcher.AllowLoopback = true
-	repository := source.HelmRepository{URL: offer.Repository, Insecure: offer.Insecure, Credentials: offer.credentials}
+	fetcher, repository := s.fetcher(), offer.repository()
 	var index *source.Artifact
 	var err error
 	if !repository.IsOCI() {
@@ -227,7 +224,7 @@ func withRelease(
 	if err == nil {
 		return nil
 	}
-	var secrets flux.Redactor
+	var secrets plaintext.Redactor
 	for _, secret := range extension.Body.TextMap(oncluster.ProtectedSettings) {
 		secrets.Add(secret)
 	}
@@ -260,10 +257,10 @@ func (s *Service) uninstall(ctx context.Context, w *resource.Work) error {
 	if identity := resource.Peek[state](w.Record).OwnIdentity; identity != "" {
 		w.OnSuccess = func(tx *resource.Tx, _ *resource.Record) { tx.Delete(identity) }
 	}
-	if isFlux(w.Record) {
-		return nil
-	}
 	return s.Undo(ctx, w, func(ctx context.Context, cluster *kube.Cluster) error {
+		if isFlux(w.Record) {
+			return s.SetUpFlux(ctx, w.Record.ID.Parent(), cluster)
+		}
 		if err := withRelease(ctx, cluster, w.Record, func(ctx context.Context, r helm.Release, o helm.Options) error {
 			return r.Uninstall(ctx, o)
 		}); err != nil {

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -33,6 +35,12 @@ const (
 var notReconciled = arm.NewRule("flux-not-reconciled", 200, "ConfigurationOperationFailed", arm.Inferred,
 	"With `waitForReconciliation`, a Flux configuration is not compliant in time; or a deleted one cannot be pruned.")
 
+var objectRefused = arm.NewRule("flux-object-refused", 200, "ConfigurationOperationFailed", arm.Inferred,
+	"Flux's resource definitions refuse an object that a configuration stands for.")
+
+// fluxGroups ends the names of all Flux's API groups.
+const fluxGroups = ".toolkit.fluxcd.io"
+
 // deploy writes a configuration's objects into the cluster.
 func (s *Service) deploy(ctx context.Context, w *resource.Work) error {
 	// A server that takes the record over must not wake the cluster for nothing.
@@ -47,12 +55,15 @@ func (s *Service) deploy(ctx context.Context, w *resource.Work) error {
 	if err != nil {
 		return err
 	}
+	if err := s.SetUpFlux(ctx, w.Record.ID.Parent(), cluster); err != nil {
+		return err
+	}
 	written, err := p.write(ctx, cluster)
 	if err != nil {
 		return err
 	}
 	if err := w.Update(ctx, func(_ *resource.Tx, record *resource.Record) error {
-		resource.EditPrivate(record, func(s *state) { s.Written = written })
+		resource.EditPrivate(record, func(s *state) { s.Written, s.Layout = written, layout })
 		return nil
 	}); err != nil || w.Record.Operation == "" {
 		return err
@@ -62,11 +73,14 @@ func (s *Service) deploy(ctx context.Context, w *resource.Work) error {
 
 // write returns the generation of each Flux object.
 func (p *plan) write(ctx context.Context, cluster *kube.Cluster) (map[string]int64, error) {
-	if err := flux.InstallDefinitions(ctx, cluster); err != nil {
-		return nil, err
-	}
 	if err := p.account.Grant(ctx, cluster); err != nil {
 		return nil, err
+	}
+	// Nothing is pruned for a write that then fails.
+	for _, object := range p.objects {
+		if _, err := cluster.DryRun().Put(ctx, object); apierrors.IsInvalid(err) {
+			return nil, objectRefused.Refuse("", "The cluster refuses one of the configuration's objects: %v.", err)
+		}
 	}
 	// A renamed kustomization prunes before its successor applies, or it could take the successor's objects with it.
 	stale, err := p.remove(ctx, cluster, p.objects)
@@ -82,7 +96,7 @@ func (p *plan) write(ctx context.Context, cluster *kube.Cluster) (map[string]int
 		if err != nil {
 			return nil, err
 		}
-		if _, isSecret := object.(*corev1.Secret); !isSecret {
+		if strings.HasSuffix(applied.GroupVersionKind().Group, fluxGroups) {
 			written[objectKey(object)] = applied.GetGeneration()
 		}
 	}
@@ -95,7 +109,7 @@ func (p *plan) remove(ctx context.Context, cluster *kube.Cluster, keep []client.
 	for _, kind := range []schema.GroupVersionKind{
 		kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind), sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind),
 		sourcev1.GroupVersion.WithKind(sourcev1.BucketKind), sourcev1.GroupVersion.WithKind(sourcev1.OCIRepositoryKind),
-		corev1.SchemeGroupVersion.WithKind("Secret"),
+		corev1.SchemeGroupVersion.WithKind("Secret"), fluxConfigKind,
 	} {
 		objects, err := cluster.ListKind(ctx, kind, client.InNamespace(p.account.Namespace), client.MatchingLabels{ownerLabel: p.name})
 		if err != nil {
@@ -159,10 +173,13 @@ func (s *Service) withdraw(ctx context.Context, w *resource.Work) error {
 				return accountOf(other) == p.account && theirs.Touched && !theirs.Released
 			})
 			return nil
-		}); err != nil || !last {
+		}); err != nil {
 			return err
 		}
-		return errors.Join(p.account.Revoke(ctx, cluster), p.suspendLeftovers(ctx, cluster))
+		if last {
+			err = errors.Join(p.account.Revoke(ctx, cluster), p.suspendLeftovers(ctx, cluster))
+		}
+		return errors.Join(err, s.SetUpFlux(ctx, w.Record.ID.Parent(), cluster))
 	})
 }
 

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"github.com/fluxcd/pkg/apis/meta"
+	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aksle-dev/aksle/internal/arm"
@@ -24,6 +25,9 @@ const (
 
 	defaultSeconds = 600
 	maxSeconds     = 365 * 24 * 60 * 60
+
+	// layout rises when the same configuration gives other objects than before, which has them all written again.
+	layout = 1
 )
 
 var sourceMismatch = arm.NewRule("flux-source-mismatch", 400, "ValidationFailed", arm.Reported,
@@ -45,6 +49,8 @@ type state struct {
 	SSHKey string `json:"sshKey,omitempty"`
 	// Written holds the generation of each Flux object, once the cluster has the latest of them.
 	Written map[string]int64 `json:"written,omitempty"`
+	// Layout is the form in which they were written.
+	Layout int `json:"layout,omitempty"`
 	// Released is set once a deleted configuration no longer needs its service account.
 	Released bool `json:"released,omitempty"`
 }
@@ -165,6 +171,10 @@ func planFlux(record *resource.Record) (*plan, error) {
 	properties := record.Body.Object("properties")
 	p := newPlan(record)
 	p.suspend = properties.Bool("suspend")
+	maps.Copy(p.labels, map[string]string{
+		azureGroup + "/is-managed": "true", azureGroup + "/name": p.name, azureGroup + "/namespace": p.account.Namespace,
+	})
+	p.addFluxConfig(record)
 	p.addProtectedSettings()
 	switch kind := properties.Text("sourceKind"); kind {
 	case "GitRepository":
@@ -189,11 +199,14 @@ func (p *plan) kustomizationSpec(k arm.Doc) kustomizev1.KustomizationSpec {
 		Path: k.Text("path"), Prune: k.Bool("prune"), Force: k.Bool("force"), Wait: k.Bool("wait"),
 		Interval: *p.seconds(k, "syncIntervalInSeconds"), Timeout: p.seconds(k, "timeoutInSeconds"),
 	}
+	if p.sourceKind == sourcev1.GitRepositoryKind {
+		spec.Patches = []fluxkustomize.Patch{p.managedSourcePatch()}
+	}
 	if k.Has("retryIntervalInSeconds") {
 		spec.RetryInterval = p.seconds(k, "retryIntervalInSeconds")
 	}
 	for _, name := range k.Texts("dependsOn") {
-		spec.DependsOn = append(spec.DependsOn, meta.DependencyReference{Name: p.objectName(name)})
+		spec.DependsOn = append(spec.DependsOn, kustomizev1.DependencyReference{Name: p.objectName(name)})
 	}
 	if k.Has("postBuild") {
 		spec.PostBuild = &kustomizev1.PostBuild{Substitute: k.TextMap("postBuild.substitute")}
@@ -214,6 +227,11 @@ func (p *plan) seconds(object arm.Doc, field string) *metav1.Duration {
 		p.refuse(field, "The field %s is %d; it must be from 1 to %d.", field, n, maxSeconds)
 	}
 	return &metav1.Duration{Duration: time.Duration(n) * time.Second}
+}
+
+// sourceTimeout stays below an hour, which Flux's definitions do not take and the engine would not wait.
+func sourceTimeout(timeout *metav1.Duration) *metav1.Duration {
+	return &metav1.Duration{Duration: min(timeout.Duration, time.Hour-time.Second)}
 }
 
 // waitDuration reads how long waitForReconciliation may take, written as PT1H30M.

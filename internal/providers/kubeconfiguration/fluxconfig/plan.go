@@ -1,6 +1,7 @@
 package fluxconfig
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"encoding/pem"
 	"maps"
@@ -34,7 +35,8 @@ type plan struct {
 	name    string
 	account kube.Account
 	suspend bool
-	// objects are in the order of writing: secrets, the source, Kustomizations.
+	labels  map[string]string
+	// objects are in the order of writing: the FluxConfig, secrets, the source, Kustomizations.
 	objects    []client.Object
 	sourceKind string
 	// sshKey is the given or generated key. needsKey is set if the source wants one.
@@ -47,6 +49,7 @@ func newPlan(record *resource.Record) *plan {
 		decoder: decoder{body: record.Body}, name: strings.ToLower(record.ID.Name()), sshKey: resource.Peek[state](record).SSHKey,
 		account: accountOf(record),
 	}
+	p.labels = map[string]string{ownerLabel: p.name}
 	p.checkName("name", p.name)
 	p.checkName("namespace", p.account.Namespace)
 	return p
@@ -90,12 +93,12 @@ func (p *plan) checkName(target, name string) {
 func (p *plan) objectName(suffix string) string { return p.name + "-" + strings.ToLower(suffix) }
 
 func (p *plan) metadata(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: p.account.Namespace, Name: name, Labels: map[string]string{ownerLabel: p.name}}
+	return metav1.ObjectMeta{Namespace: p.account.Namespace, Name: name, Labels: p.labels}
 }
 
 // objectKey names a Flux object or Secret within a configuration.
 func objectKey(object client.Object) string {
-	return reflect.TypeOf(object).Elem().Name() + "/" + object.GetName()
+	return cmp.Or(object.GetObjectKind().GroupVersionKind().Kind, reflect.TypeOf(object).Elem().Name()) + "/" + object.GetName()
 }
 
 // addSecret adds a Secret with those of the values that are set, if any are.

@@ -73,7 +73,7 @@ func (p *plan) addGitRepository(path string) {
 		user: git.Text("httpsUser"), password: p.protected("httpsKey"), ca: p.field(path + ".httpsCACert"),
 		knownHosts: p.field(path + ".sshKnownHosts"),
 	}, "https", "http", "ssh")
-	spec.Interval, spec.Timeout = *p.seconds(git, "syncIntervalInSeconds"), p.seconds(git, "timeoutInSeconds")
+	spec.Interval, spec.Timeout = *p.seconds(git, "syncIntervalInSeconds"), sourceTimeout(p.seconds(git, "timeoutInSeconds"))
 	spec.Provider = git.Text("provider")
 	ref := git.Object("repositoryRef")
 	spec.Reference = &sourcev1.GitRepositoryRef{
@@ -115,7 +115,7 @@ func (p *plan) addBucketSource(path, nameField string, spec sourcev1.BucketSpec)
 	if spec.BucketName = definition.Text(nameField); spec.BucketName == "" {
 		p.refuse(path+"."+nameField, "The field %s.%s is required.", path, nameField)
 	}
-	spec.Interval, spec.Timeout = *p.seconds(definition, "syncIntervalInSeconds"), p.seconds(definition, "timeoutInSeconds")
+	spec.Interval, spec.Timeout = *p.seconds(definition, "syncIntervalInSeconds"), sourceTimeout(p.seconds(definition, "timeoutInSeconds"))
 	spec.Suspend = p.suspend
 	p.addSource(sourcev1.BucketKind, &sourcev1.Bucket{ObjectMeta: p.metadata(p.name), Spec: spec})
 }
@@ -127,7 +127,7 @@ func (p *plan) addOCIRepository(path string) {
 	spec := sourcev1.OCIRepositorySpec{
 		URL: p.url(path+".url", "oci").String(), Insecure: oci.Bool("insecure"), ServiceAccountName: oci.Text("serviceAccountName"),
 		Suspend:  p.suspend,
-		Interval: *p.seconds(oci, "syncIntervalInSeconds"), Timeout: p.seconds(oci, "timeoutInSeconds"),
+		Interval: *p.seconds(oci, "syncIntervalInSeconds"), Timeout: sourceTimeout(p.seconds(oci, "timeoutInSeconds")),
 		Reference: &sourcev1.OCIRepositoryRef{Tag: ref.Text("tag"), SemVer: ref.Text("semver"), Digest: ref.Text("digest")},
 		SecretRef: p.auth(oci, nil),
 		CertSecretRef: p.addSecret("tls", map[string]string{

@@ -15,6 +15,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/flux"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/oncluster"
 )
 
@@ -48,17 +49,6 @@ type objectID struct{ kind, namespace, name string }
 
 // snapshot holds a cluster's Flux objects.
 type snapshot map[objectID]arm.Doc
-
-func newSnapshot(objects []*unstructured.Unstructured) snapshot {
-	s := snapshot{}
-	for _, o := range objects {
-		s[objectID{o.GetKind(), o.GetNamespace(), o.GetName()}] = arm.Doc{
-			"metadata": arm.Value(map[string]any{"generation": o.GetGeneration(), "labels": o.GetLabels()}),
-			"suspend":  isSuspended(o), "status": arm.Value(o.Object["status"]),
-		}
-	}
-	return s
-}
 
 func isSuspended(o *unstructured.Unstructured) bool {
 	suspend, _, _ := unstructured.NestedBool(o.Object, "spec", "suspend")
@@ -118,7 +108,7 @@ func (s snapshot) children(parent objectID) []objectID {
 	var children []objectID
 	group := kustomizev1.GroupVersion.Group
 	for _, entry := range s[parent].Objects("status.inventory.entries") {
-		if parts := strings.Split(entry.Text("id"), "_"); len(parts) == 4 && strings.HasSuffix(parts[2], ".toolkit.fluxcd.io") {
+		if parts := strings.Split(entry.Text("id"), "_"); len(parts) == 4 && isReported(parts[2]) {
 			id := objectID{parts[3], parts[0], parts[1]}
 			labels := s[id].Object("metadata.labels")
 			if labels[group+"/name"] == parent.name && labels[group+"/namespace"] == parent.namespace {
@@ -127,6 +117,11 @@ func (s snapshot) children(parent objectID) []objectID {
 		}
 	}
 	return children
+}
+
+// isReported leaves out notifications and image automation, which are no part of a configuration's compliance.
+func isReported(group string) bool {
+	return group == sourcev1.GroupVersion.Group || group == kustomizev1.GroupVersion.Group || group == helmv2.GroupVersion.Group
 }
 
 func readyOf(object arm.Doc) arm.Doc {
@@ -147,25 +142,20 @@ func complianceOf(object arm.Doc) (state, problem string) {
 	case ready.Text("status") == "True":
 		return compliant, ""
 	case ready.Text("status") == "False" && ready.Text("reason") != meta.DependencyNotReadyReason:
-		return nonCompliant, shortened(ready.Text("message"))
+		return nonCompliant, arm.Shorten(ready.Text("message"), maxMessage)
 	}
 	return pending, ""
 }
 
-func shortened(message string) string {
-	if len(message) <= maxMessage {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxMessage], "") + "…"
-}
-
 func statusOf(id objectID, object arm.Doc, state string, parent objectID) arm.Doc {
 	conditions := []any{}
-	all := object.Objects("status.conditions")
+	all := slices.DeleteFunc(object.Objects("status.conditions"), func(c arm.Doc) bool {
+		return strings.HasPrefix(c.Text("type"), flux.NoticePrefix)
+	})
 	for _, condition := range all[:min(len(all), 4)] {
 		shown := arm.Doc{}
 		for _, field := range []string{"type", "status", "reason", "message", "lastTransitionTime"} {
-			shown[field] = shortened(condition.Text(field))
+			shown[field] = arm.Shorten(condition.Text(field), maxMessage)
 		}
 		conditions = append(conditions, shown)
 	}
@@ -219,7 +209,7 @@ func joinAbsence(view *resource.View, record *resource.Record, body arm.Doc) {
 	}
 }
 
-// departs reports whether someone has changed or removed one of a configuration's own objects.
+// departs reports whether someone has changed or removed one of a configuration's own objects, or they are outdated.
 func (s snapshot) departs(record *resource.Record) bool {
 	for key, generation := range resource.Peek[state](record).Written {
 		kind, name, _ := strings.Cut(key, "/")
@@ -227,5 +217,5 @@ func (s snapshot) departs(record *resource.Record) bool {
 			return true
 		}
 	}
-	return false
+	return resource.Peek[state](record).Layout < layout
 }

@@ -21,7 +21,11 @@ import (
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/oncluster"
 )
 
-const operatorParams = "properties.operatorParams"
+const (
+	operatorParams = "properties.operatorParams"
+	// never is how Azure writes the time of something that has not happened.
+	never = "0001-01-01T00:00:00+00:00"
+)
 
 func (s *Service) sourceControlConfigurations() *resource.Type {
 	return oncluster.Declare(&resource.Type{
@@ -53,7 +57,7 @@ func admitSourceControl(w *resource.Write) error {
 	p.Default("sshKnownHostsContents", "")
 	p.Set("enableHelmOperator", p.Bool("enableHelmOperator") || p.Is("enableHelmOperator", "true"))
 	body.Set(operatorParams, strings.TrimSpace(body.Text(operatorParams)))
-	p.Set("complianceStatus", arm.Doc{"complianceState": pending, "messageLevel": oncluster.Information,
+	p.Set("complianceStatus", arm.Doc{"complianceState": pending, "lastConfigApplied": never, "messageLevel": oncluster.Information,
 		"message": "The cluster does not have the configuration yet."})
 	if err := oncluster.RefuseChange(w, "properties.operatorScope", "properties.operatorNamespace"); err != nil {
 		return err
@@ -114,9 +118,13 @@ func planSourceControl(record *resource.Record) (*plan, error) {
 	spec := p.gitSpec("properties.repositoryUrl", nil, gitAccess{
 		user: p.protected("httpsUser"), password: p.protected("httpsKey"), knownHosts: p.field("properties.sshKnownHostsContents"),
 	}, "https", "http", "ssh", "git")
-	spec.Interval, spec.Timeout = metav1.Duration{Duration: flags.pollInterval}, &metav1.Duration{Duration: flags.gitTimeout}
+	spec.Interval, spec.Timeout = metav1.Duration{Duration: flags.pollInterval}, sourceTimeout(&metav1.Duration{Duration: flags.gitTimeout})
 	spec.Reference = &sourcev1.GitRepositoryRef{Branch: flags.branch}
-	p.addSource(sourcev1.GitRepositoryKind, &sourcev1.GitRepository{ObjectMeta: p.metadata(p.name), Spec: spec})
+	repository := &sourcev1.GitRepository{ObjectMeta: p.metadata(p.name), Spec: spec}
+	if rest, isDaemon := strings.CutPrefix(spec.URL, "git://"); isDaemon {
+		repository.Spec.URL, repository.Annotations = "http://"+rest, map[string]string{flux.ProtocolAnnotation: "git"}
+	}
+	p.addSource(sourcev1.GitRepositoryKind, repository)
 	for i, path := range flags.paths {
 		k := p.addKustomization(operatorParams, strconv.Itoa(i+1), kustomizev1.KustomizationSpec{
 			Path: path, Prune: flags.prune, Interval: metav1.Duration{Duration: flags.syncInterval},

@@ -8,26 +8,28 @@ const (
 )
 
 var fluxSupport = map[string]string{
-	"azureBlob":                      "Acted on, with an account key or a SAS. Other sign-ins make the source not ready.",
+	"azureBlob":                      "Acted on. With a service principal or managed identity, it is fetched without one, with a notice.",
 	"bucket":                         actedOn,
 	"complianceState":                reported,
 	"configurationProtectedSettings": "Acted on: credentials, and a Secret in the cluster. Never returned.",
 	"errorMessage":                   reported,
-	"gitRepository":                  "Acted on. A `provider` other than `Generic` makes the source not ready.",
-	"kustomizations":                 actedOn,
-	"namespace":                      actedOn,
-	"ociRepository":                  "Acted on. `verify`, `useWorkloadIdentity` and `serviceAccountName` make the source not ready.",
-	"provisioningState":              reported,
-	"reconciliationWaitDuration":     actedOn,
-	"repositoryPublicKey":            reported,
-	"scope":                          actedOn,
-	"sourceKind":                     actedOn,
-	"sourceSyncedCommitId":           reported,
-	"sourceUpdatedAt":                reported,
-	"statusUpdatedAt":                reported,
-	"statuses":                       "Reported, for the first 200 objects.",
-	"suspend":                        actedOn,
-	"waitForReconciliation":          actedOn,
+	"gitRepository": "Acted on. The `provider` `Azure` fetches without an identity, with a notice; " +
+		"`GitHub` makes the source not ready.",
+	"kustomizations": actedOn,
+	"namespace":      actedOn,
+	"ociRepository": "Acted on. `verify` makes the source not ready; `useWorkloadIdentity` fetches " +
+		"without an identity, with a notice.",
+	"provisioningState":          reported,
+	"reconciliationWaitDuration": actedOn,
+	"repositoryPublicKey":        reported,
+	"scope":                      actedOn,
+	"sourceKind":                 actedOn,
+	"sourceSyncedCommitId":       reported,
+	"sourceUpdatedAt":            reported,
+	"statusUpdatedAt":            reported,
+	"statuses":                   "Reported, for the first 200 objects.",
+	"suspend":                    actedOn,
+	"waitForReconciliation":      actedOn,
 }
 
 var sourceControlSupport = map[string]string{

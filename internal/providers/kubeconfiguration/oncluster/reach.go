@@ -33,6 +33,8 @@ type Access struct {
 	Repository *resource.Repository
 	// Reach returns an administrator's access to a cluster, which stays awake until the context ends.
 	Reach func(ctx context.Context, cluster arm.ID) (*rest.Config, error)
+	// SetUpFlux brings a cluster's Flux into line with all its records, which may mean removing it.
+	SetUpFlux func(ctx context.Context, id arm.ID, cluster *kube.Cluster) error
 }
 
 // Cleanup is part of the private state of every type on a cluster.

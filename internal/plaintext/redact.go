@@ -1,4 +1,4 @@
-package flux
+package plaintext
 
 import (
 	"encoding/base64"
@@ -9,10 +9,12 @@ import (
 // Redactor keeps secrets out of messages, where libraries and API servers quote their input.
 type Redactor []string
 
-// Add registers a secret. Very short ones would mangle messages, and guard nothing.
-func (r *Redactor) Add(secret string) {
-	if secret = strings.TrimSpace(secret); len(secret) >= 4 {
-		*r = append(*r, secret, base64.StdEncoding.EncodeToString([]byte(secret)))
+// Add registers secrets. Very short ones would mangle messages, and guard nothing.
+func (r *Redactor) Add(secrets ...string) {
+	for _, secret := range secrets {
+		if secret = strings.TrimSpace(secret); len(secret) >= 4 {
+			*r = append(*r, secret, base64.StdEncoding.EncodeToString([]byte(secret)))
+		}
 	}
 }
 

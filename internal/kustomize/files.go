@@ -1,0 +1,158 @@
+package kustomize
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"net"
+	"path"
+	"strings"
+
+	"github.com/aksle-dev/aksle/internal/source"
+)
+
+// A build asks its parent for each file and folder that it needs. So a large source costs a small build nothing, and
+// the questions are all that the result depends on.
+
+// Where a build finds its files. Neither is the root, so that a path which climbs out is seen to.
+const (
+	mount       = "/.source"
+	remoteMount = "/.remote"
+)
+
+// maxRemotes caps the remote bases and files of one build.
+const maxRemotes = 50
+
+type ask byte
+
+const (
+	// look asks what lies at a path.
+	look ask = iota
+	// list asks for the names in a folder.
+	list
+	// fetch asks for a remote base or file, and gets its path.
+	fetch
+)
+
+type question struct {
+	Ask  ask
+	Name string
+}
+
+type answer struct {
+	IsFile, IsDir bool
+	Data          []byte
+	Names         []string
+	Path, Failure string
+}
+
+// Fetch gets a remote base or file, and says where it lies in the artifact. It is given the artifact that it last returned.
+type Fetch func(ctx context.Context, address string, known *source.Artifact) (_ *source.Artifact, within string, _ error)
+
+// Files are what a build may read.
+type Files struct {
+	Source *source.Artifact
+	// Fetch is nil where nothing remote may be used.
+	Fetch Fetch
+}
+
+// library answers the questions of one build.
+type library struct {
+	Files
+	// known holds the remotes of an earlier build, and remotes those of this one, both by their folder.
+	known, remotes map[string]*source.Artifact
+	log            []exchange
+}
+
+type exchange struct {
+	question
+	answer
+}
+
+func newLibrary(files Files, known map[string]*source.Artifact) *library {
+	return &library{Files: files, known: known, remotes: map[string]*source.Artifact{}}
+}
+
+// rootOf returns the folder, of the source or of one remote, that holds a path.
+func rootOf(name string) string {
+	if rest, isRemote := strings.CutPrefix(name, remoteMount+"/"); isRemote {
+		folder, _, _ := strings.Cut(rest, "/")
+		return remoteMount + "/" + folder
+	}
+	return mount
+}
+
+func (l *library) answer(ctx context.Context, q question) (a answer) {
+	defer func() { l.log = append(l.log, exchange{q, a}) }()
+	if q.Ask == fetch {
+		found, err := l.fetch(ctx, q.Name)
+		if err != nil {
+			return answer{Failure: err.Error()}
+		}
+		return answer{Path: found}
+	}
+	root, artifact := rootOf(q.Name), l.Source
+	if root != mount {
+		artifact = l.remotes[root]
+	}
+	name, inside := strings.CutPrefix(q.Name+"/", root+"/")
+	if !inside || artifact == nil {
+		return answer{}
+	}
+	name = path.Clean(name)
+	if q.Ask == list {
+		a.Names, _ = artifact.Folder(name)
+		return a
+	}
+	a.Data, a.IsFile = artifact.Files[name]
+	_, a.IsDir = artifact.Folder(name)
+	return a
+}
+
+func (l *library) fetch(ctx context.Context, address string) (string, error) {
+	if l.Fetch == nil {
+		return "", errors.New("only the source's own files may be used")
+	}
+	root := fmt.Sprintf("%s/%.6x", remoteMount, sha256.Sum256([]byte(address)))
+	if len(l.remotes) >= maxRemotes {
+		return "", fmt.Errorf("the limit is %d remote bases and files", maxRemotes)
+	}
+	artifact, within, err := l.Fetch(ctx, address, l.known[root])
+	if err != nil {
+		return "", err
+	}
+	l.remotes[root] = artifact
+	var trees []source.Tree
+	for _, remote := range l.remotes {
+		trees = append(trees, remote.Files)
+	}
+	return path.Join(root, within), source.Fetcher{}.CheckSize(trees...)
+}
+
+// serve is the parent's side of a build's line. It ends when that closes.
+func (l *library) serve(ctx context.Context, line net.Conn) {
+	defer line.Close()
+	questions, answers := gob.NewDecoder(line), gob.NewEncoder(line)
+	for {
+		var q question
+		if questions.Decode(&q) != nil || answers.Encode(l.answer(ctx, q)) != nil {
+			return
+		}
+	}
+}
+
+// askOver is the build's side.
+func askOver(line net.Conn) func(question) answer {
+	questions, answers := gob.NewEncoder(line), gob.NewDecoder(line)
+	return func(q question) (a answer) {
+		if err := questions.Encode(q); err != nil {
+			return answer{Failure: err.Error()}
+		}
+		if err := answers.Decode(&a); err != nil {
+			return answer{Failure: err.Error()}
+		}
+		return a
+	}
+}
