@@ -11,67 +11,81 @@ formatters:
       local-prefixes: [github.com/aksle-dev/aksle]
 
 linters:
-  enable: [depguard, errorlint, misspell, unconvert, usestdlibvars]
+  enable: [depguard, errorlint, forbidigo, lll, misspell, unconvert, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {linters: [forbidigo], path-except: ^internal/(arm|entra|providers)/}
   settings:
     errcheck:
-      exclude-functions: [github.com/aksle-dev/aksle/test/harness.Refused] # returns the error that it has checked
-    # The layers of docs/architecture.md: a package imports only from lower ones.
+      exclude-functions: # they return the error that they have checked
+        - github.com/aksle-dev/aksle/test/harness.Refused
+        - github.com/aksle-dev/aksle/test/harness.RefusedBy
+    lll:
+      line-length: 140
+    forbidigo:
+      forbid:
+        - {pattern: ^strings\.EqualFold$, msg: "use arm.Same, which folds case as stored keys do"}
+    # The floors of docs/architecture.md. A new package is held to the rules of the folder that it lies in.
     depguard:
       rules:
-        heavy:
-          files: ["$all", "!**/cmd/aksle/**"]
+        kubernetes:
+          files: ["$all", "!**/cmd/aksle/**", "!**/internal/{controlplane,nodes}/**"]
           deny:
-            - {pkg: k8s.io/kubernetes, desc: "only cmd/aksle links Kubernetes' commands"}
+            - {pkg: k8s.io/kubernetes, desc: "it is slow to link, so it stays in the components"}
         etcd:
           files: ["**/internal/**", "!**/internal/store/**"]
           deny:
             - {pkg: go.etcd.io, desc: only store knows etcd}
-        layer0:
-          files: ["**/internal/{arm,pki,plaintext,process,tunnel}/**", "!$test"]
+        basics:
+          files: ["**/internal/{bearer,kubeconfig,notice,pki,plaintext,process,store,tunnel}/**", "**/internal/arm/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/aksle-dev/aksle/internal/plaintext]
           deny: &ours
-            - {pkg: github.com/aksle-dev/aksle, desc: not from a lower layer}
-        layer1:
-          files: ["**/internal/{schema,store}/**", "!$test"]
+            - {pkg: github.com/aksle-dev/aksle, desc: not from a lower floor}
+          allow:
+            - github.com/aksle-dev/aksle/internal/bearer
+            - github.com/aksle-dev/aksle/internal/pki
+            - github.com/aksle-dev/aksle/internal/plaintext
+        arm:
+          files: ["**/internal/arm/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/aksle-dev/aksle/internal/arm
-            - github.com/aksle-dev/aksle/internal/pki
-            - github.com/aksle-dev/aksle/internal/arm/schema
-        layer2:
-          files: ["**/internal/{resource,identity,client}/**", "!$test"]
-          list-mode: lax
-          deny: *ours
-          allow:
-            - github.com/aksle-dev/aksle/internal/arm
-            - github.com/aksle-dev/aksle/internal/pki
+            - github.com/aksle-dev/aksle/internal/bearer
+            - github.com/aksle-dev/aksle/internal/notice
             - github.com/aksle-dev/aksle/internal/plaintext
-            - github.com/aksle-dev/aksle/internal/arm/schema
             - github.com/aksle-dev/aksle/internal/store
-        layer2-without-arm:
-          files: ["**/internal/{controlplane,nodes,flux}/**", "!$test"]
-          list-mode: lax
-          deny: *ours
-          allow:
-            - github.com/aksle-dev/aksle/internal/pki
-            - github.com/aksle-dev/aksle/internal/plaintext
-            - github.com/aksle-dev/aksle/internal/process
-            - github.com/aksle-dev/aksle/internal/store
-            - github.com/aksle-dev/aksle/internal/tunnel
-            - github.com/aksle-dev/aksle/internal/flux/
-            - github.com/aksle-dev/aksle/internal/nodes
-        layers3and4:
-          files: ["**/internal/{api,reconcile,agent,console,peer,metrics,aks,arc,kubeconfiguration,tenancy,neighbours,faults}/**", "!$test"]
+        engines:
+          files: ["**/internal/{controlplane,flux,helm,hosting,kube,kustomize,nodes,sops,source}/**", "!$test"]
           deny:
-            - {pkg: github.com/aksle-dev/aksle/internal/providers/aks, desc: providers meet only in server}
-            - {pkg: github.com/aksle-dev/aksle/internal/providers/arc, desc: providers meet only in server}
-            - {pkg: github.com/aksle-dev/aksle/internal/providers/kubeconfiguration, desc: providers meet only in server}
-            - {pkg: github.com/aksle-dev/aksle/internal/tenancy, desc: providers meet only in server}
-            - {pkg: github.com/aksle-dev/aksle/internal/neighbours, desc: providers meet only in server}
-            - {pkg: github.com/aksle-dev/aksle/internal/providers/faults, desc: providers meet only in server}
-            - {pkg: github.com/aksle-dev/aksle/internal/server, desc: not from a lower layer}
-            - {pkg: github.com/aksle-dev/aksle/internal/cli$, desc: not from a lower layer}
+            - {pkg: github.com/aksle-dev/aksle/internal/arm, desc: engines know nothing of ARM}
+            - {pkg: github.com/aksle-dev/aksle/internal/entra, desc: engines know nothing of ARM}
+            - {pkg: github.com/aksle-dev/aksle/internal/client, desc: engines know nothing of ARM}
+        below-providers:
+          files: ["**/internal/**", "!**/internal/{providers,server,cli,docgen}/**", "!$test"]
+          deny:
+            - {pkg: github.com/aksle-dev/aksle/internal/providers, desc: not from a lower floor}
+        below-server:
+          files: ["**/internal/**", "!**/internal/{server,cli}/**", "!$test"]
+          deny:
+            - {pkg: github.com/aksle-dev/aksle/internal/server, desc: not from a lower floor}
+            - {pkg: github.com/aksle-dev/aksle/internal/cli$, desc: not from a lower floor}
+        providers:
+          files: ["**/internal/providers/*/**", "!**/internal/providers/{aks,kubeconfiguration}/**", "!$test"]
+          deny: &providers
+            - {pkg: github.com/aksle-dev/aksle/internal/providers, desc: providers meet only in the catalogue}
+        aks:
+          files: ["**/internal/providers/aks/**", "!$test"]
+          list-mode: lax
+          deny: *providers
+          allow: [github.com/aksle-dev/aksle/internal/providers/aks/]
+        kubeconfiguration:
+          files: ["**/internal/providers/kubeconfiguration/**", "!$test"]
+          list-mode: lax
+          deny: *providers
+          allow: [github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -21,9 +21,15 @@ demo: build
 test: build
 	$(TEST) ./...
 
-# Needs a C compiler. These packages link none of Kubernetes' commands.
-test-race:
-	CGO_ENABLED=1 go test -race ./internal/... ./test/admission
+# Needs a C compiler. Only the server is built with the detector; its children are the ordinary binary.
+# RACED picks the end-to-end tests, and RACED=. takes all.
+RACED ?= TestAnAbortedOperation|TestFaultsOnDemand|TestSparesAreFresh|TestGitOpsThroughArc|TestAnArcTunnel|TestCreatesThatCome
+test-race: build
+	CGO_ENABLED=1 go test -race ./internal/arm/... ./internal/hosting/... ./internal/process/... ./internal/source/...
+	CGO_ENABLED=1 go build -race -o bin/raced ./test/raced
+	rm -f bin/race.*
+	GORACE=log_path=$(CURDIR)/bin/race AKSLE_BINARY=$(CURDIR)/bin/raced $(TEST) -run '$(RACED)' ./test/e2e; status=$$?; \
+		! cat bin/race.* 2>/dev/null && exit $$status
 
 test-clients: build
 	.ci/install clients

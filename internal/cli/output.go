@@ -60,13 +60,19 @@ func show(cmd *cobra.Command, value any, rows ...[]string) error {
 	return printTable(cmd, rows)
 }
 
+// asText keeps other people's text from steering the terminal.
+func asText(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
 func printTable(cmd *cobra.Command, rows [][]string) error {
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
-			if strings.ContainsFunc(cell, unicode.IsControl) { // other people's text must not steer the terminal
-				row[i] = strconv.Quote(cell)
-			}
+			row[i] = asText(cell)
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
 	}

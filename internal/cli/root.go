@@ -47,7 +47,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		serveCommand(), envCommand(), loginCommand(), tokenCommand(),
 		clusterCommand(), connectCommand(), agentCommand(), principalCommand(), imageCommand(), doctorCommand(), versionCommand(),
-		runCommand(), logsCommand(), faultCommand(), activityCommand(), backupCommand(), restoreCommand(), consoleCommand(),
+		runCommand(), logsCommand(), faultCommand(), activityCommand(), reportCommand(), backupCommand(), restoreCommand(), consoleCommand(),
 	)
 	return root
 }

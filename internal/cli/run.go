@@ -22,6 +22,8 @@ import (
 func runCommand() *cobra.Command {
 	config := server.Config{Listen: "127.0.0.1:0", PrivateListen: "127.0.0.1"}
 	var noLogin bool
+	var report runReport
+	config.Forgotten = report.keep
 	cmd := &cobra.Command{
 		Use: "run -- COMMAND [ARGUMENT...]", Short: "Run a command against a throwaway server", Args: cobra.MinimumNArgs(1),
 		Example: "  aksle run -- tofu test",
@@ -42,6 +44,7 @@ func runCommand() *cobra.Command {
 				defer stop()
 				if outcome = prepareRun(cmd, connection, noLogin); outcome == nil {
 					outcome = runAgainst(cmd, connection, config.DataDir, args)
+					outcome = cmp.Or(outcome, report.conclude(ctx, cmd, config.DataDir))
 				}
 			})
 			return cmp.Or(err, outcome)
@@ -49,6 +52,7 @@ func runCommand() *cobra.Command {
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().BoolVar(&noLogin, "no-login", false, "do not sign az in, which takes a few seconds")
+	cmd.Flags().BoolVar(&report.strict, "strict", false, "fail if anything was let pass unchecked; see aksle report")
 	addServerFlags(cmd.Flags(), &config)
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/arm/api"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/bearer"
 	"github.com/aksle-dev/aksle/internal/entra/identity"
@@ -31,8 +32,8 @@ func (step answer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			failure = arm.Errorf(http.StatusServiceUnavailable, "ServiceUnavailable",
 				"The server could not finish the sign-in; try again: %v.", err)
 		}
-		w.WriteHeader(failure.Status)
-		reply = arm.Doc{"error": failure}
+		api.WriteError(w, failure)
+		return
 	}
 	_ = json.NewEncoder(w).Encode(reply) // fails only when the client has gone
 }

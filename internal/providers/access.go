@@ -50,3 +50,6 @@ func (a *Access) AllowsData(view *resource.View, caller resource.Caller, action 
 func (a *Access) CheckScope(view *resource.View, id arm.ID, write bool) error {
 	return a.scope.CheckScope(view, id, write)
 }
+
+// OnForgotten is that of the subscription's report.
+func (a *Access) OnForgotten(forgotten func(resources.Finding)) { a.scope.OnForgotten(forgotten) }

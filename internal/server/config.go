@@ -11,6 +11,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/prometheus/procfs"
 
+	"github.com/aksle-dev/aksle/internal/providers/resources"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
@@ -39,6 +40,8 @@ type Config struct {
 	Extensions string
 	Sources    source.Options
 	Nodes      NodeConfig
+	// Forgotten, if set, gets the notices of each resource that is deleted. It must not block.
+	Forgotten func(resources.Finding)
 }
 
 // parseListen reads HOST:PORT, or a host alone, for which it returns -1 as the port.

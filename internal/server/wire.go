@@ -36,6 +36,9 @@ func (s *server) wire(ctx context.Context) error {
 		Access: s.directory, Clusters: s.clusters, Connected: s.connected, GitOps: s.gitOps, Faults: faults,
 	})
 	s.frontDoor.Catalog = catalog
+	if s.config.Forgotten != nil {
+		s.directory.OnForgotten(s.config.Forgotten)
+	}
 	s.directory.SignInRoutes(s.router.handle)
 	s.wireConsole()
 	s.router.handle("GET /readyz", s.serveReady)

@@ -50,6 +50,8 @@ func TestUnderFaults(t *testing.T) {
 		w.anchors = append(w.anchors, a)
 	}
 
+	w.troubled = h.ClusterID(w.group, "troubled")
+	first.Put(t, w.troubled, h.AKSVersion, h.ClusterBody("kubernetesVersion", "1.34.0"))
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
 	go func() { w.run(ctx); close(stopped) }()
@@ -59,7 +61,9 @@ func TestUnderFaults(t *testing.T) {
 
 	w.awaitHealthy(t)
 	h.Eventually(t, func() error { _, err := w.read(t.Context(), rand.New(rand.NewPCG(*seed, 0))); return err })
-	operations, failed := w.awaitOperations(t)
+	operations := w.awaitOperations(t)
+	compared := w.awaitAgreement(t)
+	w.recover(t)
 	acknowledged, lost := w.countLost(t)
 	linearizable := w.linearizable() == porcupine.Ok
 	orphans := w.orphans(t)
@@ -67,8 +71,10 @@ func TestUnderFaults(t *testing.T) {
 	orphans = append(orphans, w.orphans(t)...)
 
 	figures = fmt.Sprintf("%d faults in %.0f s: %d of %d acknowledged writes lost; %d reads and conditional writes linearizable: %t; "+
-		"all %d operations ended (%d failed); %d orphans; slowest failover %.1f s",
-		*faultCount, time.Since(began).Seconds(), lost, acknowledged, len(w.history), linearizable, operations, failed, len(orphans), slowest.Seconds())
+		"all %d operations ended (%d aborted, %d failed on demand, %d failed otherwise); "+
+		"%d clusters do what the API reports; %d orphans; slowest failover %.1f s",
+		*faultCount, time.Since(began).Seconds(), lost, acknowledged, len(w.history), linearizable,
+		operations.count, operations.aborted, operations.injected, operations.failed, compared, len(orphans), slowest.Seconds())
 	if lost > 0 || !linearizable || len(orphans) > 0 || slowest > failoverLimit {
 		t.Errorf("%s\n%s", figures, strings.Join(orphans, "\n"))
 	}
@@ -80,7 +86,9 @@ func (w *work) injectFaults(t *testing.T) (slowest time.Duration) {
 	var round []string
 	for i := range *faultCount {
 		if len(round) == 0 {
-			round = []string{"kill a replica", "stop a replica", "freeze a replica", "cut a replica off etcd", "kill a component", "kill etcd's leader"}
+			round = []string{
+				"kill a replica", "stop a replica", "freeze a replica", "cut a replica off etcd", "kill a component", "kill etcd's leader",
+			}
 			random.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
 		}
 		kind, a := round[0], w.anchors[random.IntN(len(w.anchors))]
@@ -138,26 +146,33 @@ func (w *work) strike(t *testing.T, kind string, victim *replica, random *rand.R
 	return func() { w.leader(t); leader.start(t) }, false
 }
 
-func (w *work) awaitOperations(t *testing.T) (count, failed int) {
+type outcomes struct{ count, aborted, injected, failed int }
+
+func (w *work) awaitOperations(t *testing.T) (o outcomes) {
 	r := w.replicas[0]
 	h.Eventually(t, func() error {
 		activity, err := r.List(t.Context(), r.URL(r.Scope().Child("providers/Aksle.Directory/activity"), storedVersion)+"&$top=1000")
-		count, failed = 0, 0
+		o = outcomes{}
 		for _, entry := range activity {
 			if !strings.Contains(entry.Text("action"), "managedClusters") || entry.Is("status", "Refused") {
 				continue
 			}
-			if count++; entry.Is("status", "InProgress") {
+			if o.count++; entry.Is("status", "InProgress") {
 				return fmt.Errorf("an operation has not ended: %v", entry)
 			}
-			if entry.Is("status", "Failed") && !entry.Is("error.code", "AKSOperationPreemptedByDelete") {
-				failed++
+			switch {
+			case entry.Is("status", "Canceled"):
+				o.aborted++
+			case entry.Is("error.code", injected):
+				o.injected++
+			case entry.Is("status", "Failed") && !entry.Is("error.code", "AKSOperationPreemptedByDelete"):
+				o.failed++
 				t.Logf("failed: %v", entry)
 			}
 		}
 		return err
 	})
-	return count, failed
+	return o
 }
 
 func (w *work) countLost(t *testing.T) (acknowledged, lost int) {
@@ -200,7 +215,8 @@ func (w *work) countLost(t *testing.T) (acknowledged, lost int) {
 func (w *work) orphans(t *testing.T) (found []string) {
 	first := w.replicas[0]
 	planes, ports := sets.New[string](), sets.New[string]()
-	for _, cluster := range first.Get(t, first.Scope().Child("providers/Microsoft.ContainerService/managedClusters"), h.AKSVersion).Objects("value") {
+	for _, cluster := range first.Get(t, first.Scope().Child("providers/Microsoft.ContainerService/managedClusters"),
+		h.AKSVersion).Objects("value") {
 		planes.Insert(planeOf(cluster))
 		ports.Insert(h.Must(url.Parse(first.Admin(t, arm.ID(cluster.Text("id"))).Config.Host)).Port())
 	}
@@ -220,8 +236,10 @@ func (w *work) orphans(t *testing.T) (found []string) {
 			note("the folder of", folder.Name(), r.name)
 		}
 		const listening = 10
-		for _, socket := range h.Must(h.Must(procfs.NewFS(fmt.Sprint("/proc/", r.Process.Pid))).NetTCP()) { //nolint:staticcheck // netlink would have to enter the namespace
-			if port := strconv.Itoa(int(socket.LocalPort)); socket.St == listening && socket.LocalPort >= 20000 && socket.LocalPort <= 32000 && !ports.Has(port) {
+		for _, socket := range h.Must(h.Must(procfs.NewFS(fmt.Sprint("/proc/",
+			r.Process.Pid))).NetTCP()) { //nolint:staticcheck // netlink would have to enter the namespace
+			if port := strconv.Itoa(int(socket.LocalPort)); socket.St == listening && socket.LocalPort >= 20000 &&
+				socket.LocalPort <= 32000 && !ports.Has(port) {
 				found = append(found, "port "+port+" on "+r.name)
 			}
 		}

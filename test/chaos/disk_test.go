@@ -3,9 +3,11 @@
 package chaos
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -27,7 +29,8 @@ func TestAFullDiskIsNamedAndLosesNothing(t *testing.T) {
 	maps := s.Admin(t, id).CoreV1().ConfigMaps("default")
 	written := 0
 	write := func() error {
-		_, err := maps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("c", written), Labels: map[string]string{"mine": ""}}}, metav1.CreateOptions{})
+		_, err := maps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("c", written),
+			Labels: map[string]string{"mine": ""}}}, metav1.CreateOptions{})
 		if err == nil {
 			written++
 		}
@@ -47,7 +50,12 @@ func TestAFullDiskIsNamedAndLosesNothing(t *testing.T) {
 	h.Contains(t, refusal.Message, "disk", "Nothing was changed")
 	s.Delete(t, spare, h.GroupVersion)
 
-	h.Check(t, os.Remove(ballast))
+	s.Stop()
+	_ = exec.Command("dd", "if=/dev/zero", "of="+ballast+"2", "bs=1M").Run() // it ends when the disk is full
+	restart := exec.Command(h.Binary(), "serve", "--data-dir", s.Dir, "--listen", "127.0.0.1:0")
+	h.Contains(t, h.RunFailing(t, restart), "disk", "free some space")
+	h.Check(t, errors.Join(os.Remove(ballast), os.Remove(ballast+"2")))
+	s.Restart(t)
 	h.Eventually(t, write)
 	s.LastingGroup(t)
 	h.Equal(t, "what the cluster holds", len(h.Must(maps.List(t.Context(), metav1.ListOptions{LabelSelector: "mine"})).Items), written)

@@ -30,7 +30,8 @@ func TestMain(m *testing.M) {
 	case os.Getenv("CHAOS_ETCD") != "":
 		runEtcdMember(os.Args[1], os.Args[2], os.Args[3])
 	case os.Getpid() != 1:
-		inside := exec.Command("unshare", append([]string{"--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"}, os.Args...)...)
+		inside := exec.Command("unshare",
+			append([]string{"--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"}, os.Args...)...)
 		inside.Stdout, inside.Stderr = os.Stdout, os.Stderr
 		if err := inside.Run(); inside.ProcessState == nil {
 			panic(err)

@@ -85,13 +85,16 @@ func newSite(t *testing.T) *site {
 	var endpoints []string
 	for i := range 3 {
 		member := newHost(fmt.Sprint("etcd", i), fmt.Sprint("10.99.0.1", i))
-		member.args, member.env = []string{h.Must(os.Executable()), dir, member.name, member.address}, []string{"CHAOS_ETCD=1", "no_proxy=*", "NO_PROXY=*"}
+		member.args, member.env = []string{h.Must(os.Executable()), dir, member.name,
+			member.address}, []string{"CHAOS_ETCD=1", "no_proxy=*", "NO_PROXY=*"}
 		member.start(t)
 		s.members, endpoints = append(s.members, member), append(endpoints, "https://"+member.address+":2379")
 	}
 	authority := h.Must(pki.ReadPair(filepath.Join(dir, "ca.pem"), filepath.Join(dir, "ca.key")))
 	root := &pki.Renewing{Authority: authority, Subject: pki.Subject{Name: "root"}}
-	s.etcd = h.Must(clientv3.New(clientv3.Config{Endpoints: endpoints, TLS: root.TLSConfig(), Logger: zap.NewNop(), DialOptions: []grpc.DialOption{grpc.WithNoProxy()}}))
+	s.etcd = h.Must(clientv3.New(clientv3.Config{
+		Endpoints: endpoints, TLS: root.TLSConfig(), Logger: zap.NewNop(), DialOptions: []grpc.DialOption{grpc.WithNoProxy()},
+	}))
 
 	public, certificate := h.Must(pki.NewAuthority("team")), filepath.Join(dir, "public.pem")
 	pair := h.Must(public.Issue(pki.Subject{Name: "aksle", Hosts: []string{"aksle.test"}}))
@@ -100,7 +103,8 @@ func newSite(t *testing.T) *site {
 		r := &replica{host: newHost(fmt.Sprint("replica", i), fmt.Sprint("10.99.0.2", i)), dir: filepath.Join(dir, fmt.Sprint("replica", i))}
 		r.env = []string{"no_proxy=*", "NO_PROXY=*"}
 		r.args = append([]string{
-			h.Binary(), "serve", "--data-dir", r.dir, "--listen", r.address + ":7443", "--spares", "0", "--memory", "4GiB", "--etcd-endpoints", strings.Join(endpoints, ","),
+			h.Binary(), "serve", "--data-dir", r.dir, "--listen", r.address + ":7443", "--spares", "0", "--memory", "4GiB",
+			"--etcd-endpoints", strings.Join(endpoints, ","),
 			"--public-url", "https://aksle.test:7443", "--tls-cert", certificate, "--tls-key", certificate,
 		}, flags...)
 		r.start(t)

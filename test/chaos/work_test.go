@@ -38,6 +38,8 @@ type work struct {
 	*site
 	group   arm.ID
 	anchors []*anchor
+	// troubled is the cluster whose operations are failed and aborted.
+	troubled arm.ID
 
 	mu         sync.Mutex
 	resources  []arm.ID
@@ -62,7 +64,7 @@ func (w *work) run(ctx context.Context) {
 	}{
 		{200 * time.Millisecond, w.storeResource}, {200 * time.Millisecond, w.writeConfigMap},
 		{50 * time.Millisecond, w.swap}, {50 * time.Millisecond, w.swap}, {50 * time.Millisecond, w.swap},
-		{8 * time.Second, w.scaleOrUpgrade}, {12 * time.Second, w.createOrDelete},
+		{8 * time.Second, w.scaleOrUpgrade}, {12 * time.Second, w.createOrDelete}, {9 * time.Second, w.failOrAbort},
 	} {
 		workers.Go(func() {
 			random := rand.New(rand.NewPCG(*seed, uint64(i)))
@@ -78,7 +80,8 @@ func (w *work) run(ctx context.Context) {
 	workers.Wait()
 }
 
-func (w *work) send(ctx context.Context, random *rand.Rand, method string, id arm.ID, version string, body any, headers ...string) (*client.Response, error) {
+func (w *work) send(ctx context.Context, random *rand.Rand, method string, id arm.ID, version string, body any,
+	headers ...string) (*client.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	r := w.replicas[random.IntN(3)]
@@ -98,7 +101,8 @@ func (w *work) storeResource(ctx context.Context, random *rand.Rand, n int) {
 
 func (w *work) writeConfigMap(ctx context.Context, random *rand.Rand, n int) {
 	a, name := w.anchors[random.IntN(len(w.anchors))], fmt.Sprint("written", n)
-	if _, err := a.via[random.IntN(3)].CoreV1().ConfigMaps("default").Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err == nil {
+	if _, err := a.via[random.IntN(3)].CoreV1().ConfigMaps("default").Create(ctx,
+		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err == nil {
 		w.locked(func() { w.configMaps[a] = append(w.configMaps[a], name) })
 	}
 }
@@ -106,7 +110,8 @@ func (w *work) writeConfigMap(ctx context.Context, random *rand.Rand, n int) {
 func (w *work) scaleOrUpgrade(ctx context.Context, random *rand.Rand, n int) {
 	a := w.anchors[random.IntN(len(w.anchors))]
 	if n%4 != 1 {
-		_, _ = w.send(ctx, random, http.MethodPut, a.id.Child("agentPools/system"), h.AKSVersion, h.PoolBody("mode", "System", "count", 1+random.IntN(4)))
+		_, _ = w.send(ctx, random, http.MethodPut, a.id.Child("agentPools/system"), h.AKSVersion,
+			h.PoolBody("mode", "System", "count", 1+random.IntN(4)))
 		return
 	}
 	profile, err := w.send(ctx, random, http.MethodGet, a.id.Child("upgradeProfiles/default"), h.AKSVersion, nil)
@@ -115,7 +120,8 @@ func (w *work) scaleOrUpgrade(ctx context.Context, random *rand.Rand, n int) {
 	}
 	if upgrades := profile.Body.Objects("properties.controlPlaneProfile.upgrades"); len(upgrades) > 0 {
 		version := upgrades[random.IntN(min(len(upgrades), 3))].Text("kubernetesVersion")
-		if _, err := w.send(ctx, random, http.MethodPut, a.id, h.AKSVersion, h.ClusterBody("kubernetesVersion", version, "pool.count", nil)); err == nil {
+		if _, err := w.send(ctx, random, http.MethodPut, a.id, h.AKSVersion,
+			h.ClusterBody("kubernetesVersion", version, "pool.count", nil)); err == nil {
 			w.locked(func() { a.version = version })
 		}
 	}
@@ -183,7 +189,8 @@ func (w *work) swap(ctx context.Context, random *rand.Rand, _ int) {
 		return
 	}
 	input, called := request{expect: read.Body.Text("tags.value"), write: fmt.Sprint(random.Uint64())}, time.Now()
-	_, err = w.send(ctx, random, http.MethodPut, w.stored("register"), storedVersion, arm.Doc{"tags": arm.Doc{"value": input.write}}, "If-Match: "+read.Header.Get("Etag"))
+	_, err = w.send(ctx, random, http.MethodPut, w.stored("register"), storedVersion,
+		arm.Doc{"tags": arm.Doc{"value": input.write}}, "If-Match: "+read.Header.Get("Etag"))
 	switch failure := arm.AsError(err); {
 	case err == nil:
 		w.record(called, input, swapped)
@@ -201,6 +208,8 @@ func (w *work) linearizable() porcupine.CheckResult {
 	for _, operation := range w.history {
 		seen[operation.Output] = true
 	}
-	history := slices.DeleteFunc(slices.Clone(w.history), func(o porcupine.Operation) bool { return o.Output == unknown && !seen[o.Input.(request).write] })
+	history := slices.DeleteFunc(slices.Clone(w.history), func(o porcupine.Operation) bool {
+		return o.Output == unknown && !seen[o.Input.(request).write]
+	})
 	return porcupine.CheckOperationsTimeout(register, history, time.Minute)
 }

@@ -17,15 +17,19 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/test/admission"
+	"github.com/getkin/kin-openapi/openapi3"
+
 	h "github.com/aksle-dev/aksle/test/harness"
 	"github.com/aksle-dev/aksle/test/reference"
 )
+
+const definitionFile = "reference/aks-2020-01-01.openapi.json"
 
 // definition is the OpenAPI document of AKS 2020-01-01.
 type definition struct{ arm.Doc }
 
 func readDefinition(t *testing.T) definition {
-	return definition{h.Must(arm.ParseDoc(material(t, "reference/aks-2020-01-01.openapi.json")))}
+	return definition{h.Must(arm.ParseDoc(material(t, definitionFile)))}
 }
 
 // resolve follows references, and the allOf with which the document wraps them.
@@ -39,59 +43,31 @@ func (d definition) resolve(schema arm.Doc) arm.Doc {
 	return schema
 }
 
-// problems lists how a value departs from a schema. A field beyond the schema is one.
-func (d definition) problems(path string, schema arm.Doc, value any) (found []string) {
-	schema = d.resolve(schema)
-	complain := func(format string, args ...any) { found = append(found, path+" "+fmt.Sprintf(format, args...)) }
-	kind := "null"
-	switch value := value.(type) {
-	case arm.Doc:
-		kind = "object"
-		for _, name := range schema.Texts("required") {
-			if value[name] == nil {
-				complain("lacks %s", name)
-			}
+// closedSchemas loads the document for validation. A field beyond a schema counts as a departure from it.
+func closedSchemas(t *testing.T) *openapi3.T {
+	document := h.Must(openapi3.NewLoader().LoadFromData(material(t, definitionFile)))
+	var closeAll func(*openapi3.SchemaRef)
+	closeAll = func(ref *openapi3.SchemaRef) {
+		schema := ref.Value
+		if len(schema.Properties) == 0 || schema.AdditionalProperties.Has != nil || schema.AdditionalProperties.Schema != nil {
+			return
 		}
-		for name, item := range value {
-			field, _ := schema.Object("properties")[name].(arm.Doc)
-			if field == nil {
-				field = schema.Object("additionalProperties")
-			}
-			if field == nil {
-				complain("has the field %s, beyond the reference", name)
-			} else {
-				found = append(found, d.problems(path+"."+name, field, item)...)
-			}
+		schema.WithoutAdditionalProperties()
+		for _, field := range schema.Properties {
+			closeAll(field)
 		}
-	case []any:
-		kind = "array"
-		for i, item := range value {
-			found = append(found, d.problems(fmt.Sprintf("%s[%d]", path, i), schema.Object("items"), item)...)
-		}
-	case string:
-		kind = "string"
-		if enum := schema.Texts("enum"); enum != nil && !slices.Contains(enum, value) || !regexp.MustCompile(schema.Text("pattern")).MatchString(value) {
-			complain("is %q", value)
-		}
-	case json.Number:
-		kind = "integer"
-		if n := h.Must(value.Float64()); schema.Has("minimum") && n < bound(schema, "minimum") || schema.Has("maximum") && n > bound(schema, "maximum") {
-			complain("is %v", n)
-		}
-	case bool:
-		kind = "boolean"
 	}
-	if kind != schema.Text("type") {
-		complain("is of type %s, not %s", kind, schema.Text("type"))
+	for _, schema := range document.Components.Schemas {
+		closeAll(schema)
 	}
-	return found
+	return document
 }
 
 func bound(schema arm.Doc, name string) float64 { return h.Must(schema[name].(json.Number).Float64()) }
 
 // inspector checks each exchange that passes through it against the definition.
 type inspector struct {
-	definition
+	*openapi3.T
 	t    *testing.T
 	next http.RoundTripper
 	seen map[string]bool
@@ -104,33 +80,43 @@ func (i *inspector) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	body := h.Must(io.ReadAll(response.Body))
 	response.Body = io.NopCloser(bytes.NewReader(body))
-	for template, methods := range i.Object("paths") {
+	for template, item := range i.Paths.Map() {
 		pattern := "(?i)^" + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(template, "[^/]+") + "$"
-		operation := methods.(arm.Doc).Object(strings.ToLower(request.Method))
-		if operation == nil || !regexp.MustCompile(pattern).MatchString(request.URL.Path) {
-			continue
-		}
-		name, answer := request.Method+" "+template, operation.Object("responses."+strconv.Itoa(response.StatusCode))
-		i.seen[name] = true
-		schema := answer.Object("content.application/json.schema")
-		if response.StatusCode >= http.StatusBadRequest {
-			schema = i.Object("components.schemas.CloudError")
-		} else if answer == nil {
-			i.t.Errorf("%s answered %d, which the reference does not list", name, response.StatusCode)
-		}
-		if schema == nil {
-			h.Equal(i.t, "the body of "+name, string(body), "")
-		} else if problems := i.problems("body", schema, h.Must(arm.ParseDoc(body))); problems != nil {
-			i.t.Errorf("%s:\n%s", name, strings.Join(problems, "\n"))
+		if operation := item.GetOperation(request.Method); operation != nil && regexp.MustCompile(pattern).MatchString(request.URL.Path) {
+			i.check(request.Method+" "+template, operation, response.StatusCode, body)
 		}
 	}
 	return response, nil
 }
 
+func (i *inspector) check(name string, operation *openapi3.Operation, status int, body []byte) {
+	i.seen[name] = true
+	var schema *openapi3.SchemaRef
+	switch answer := operation.Responses.Value(strconv.Itoa(status)); {
+	case status >= http.StatusBadRequest:
+		schema = i.Components.Schemas["CloudError"]
+	case answer == nil:
+		i.t.Errorf("%s answered %d, which the reference does not list", name, status)
+	case answer.Value.Content["application/json"] != nil:
+		schema = answer.Value.Content["application/json"].Schema
+	}
+	if schema == nil {
+		h.Equal(i.t, "the body of "+name, string(body), "")
+		return
+	}
+	var value any
+	h.Check(i.t, json.Unmarshal(body, &value))
+	if err := schema.Value.VisitJSON(value, openapi3.MultiErrors()); err != nil {
+		i.t.Errorf("%s: %v", name, err)
+	}
+}
+
 func TestAnswersMatchTheReference(t *testing.T) {
 	t.Parallel()
 	s := shared(t)
-	i := &inspector{definition: readDefinition(t), t: t, next: s.Plain.Transport, seen: map[string]bool{}}
+	i := &inspector{T: closedSchemas(t), t: t, next: s.Plain.Transport, seen: map[string]bool{}}
+	stray := map[string]any{"location": "westeurope", "properties": map[string]any{"colour": "red"}}
+	h.Equal(t, "a field beyond the reference is noticed", i.Components.Schemas["ManagedCluster"].Value.VisitJSON(stray) != nil, true)
 	reference.Tour(t, s, &http.Client{Transport: i})
 	h.Equal(t, "operations called", len(i.seen), 21)
 	fmt.Printf("operations of the reference answered as it says: %d\n", len(i.seen))
@@ -172,7 +158,8 @@ func (d definition) violations(path string, schema, valid arm.Doc, try func(path
 
 func TestEveryConstraintOfTheReferenceIsChecked(t *testing.T) {
 	d, rig, tried := readDefinition(t), admission.NewRig(t), 0
-	cluster := h.ClusterBody("pool.mode", nil, "networkProfile.networkPlugin", "azure", "networkProfile.loadBalancerProfile.managedOutboundIPs.count", 1,
+	cluster := h.ClusterBody("pool.mode", nil, "networkProfile.networkPlugin", "azure",
+		"networkProfile.loadBalancerProfile.managedOutboundIPs.count", 1,
 		"linuxProfile", h.JSON(`{"adminUsername": "a", "ssh": {"publicKeys": [{"keyData": %q}]}}`, h.SSHKey()),
 		"windowsProfile", arm.Doc{"adminUsername": "a.b", "adminPassword": "Abcdefghijk!"}, "servicePrincipalProfile.clientId", "a",
 		"aadProfile", arm.Doc{"clientAppID": "a", "serverAppID": "b"}, "apiServerAccessProfile", arm.Doc{})

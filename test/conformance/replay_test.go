@@ -78,8 +78,10 @@ func TestRecordedSuccessesAreAccepted(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(path), ".json")
 		r := recording(t, name)
 		kind, _, _ := strings.Cut(name, "-")
-		if !slices.Contains([]string{"cluster", "pool", "maintenance"}, kind) || r.Text("method") == http.MethodGet || r.Int("status") >= 300 ||
-			slices.Contains(r.Texts("setup"), "unrecorded") || strings.Contains(r.Text("path"), "managedNamespaces") || strings.HasSuffix(r.Text("path"), "abort") {
+		if !slices.Contains([]string{"cluster", "pool", "maintenance"}, kind) || r.Text("method") == http.MethodGet ||
+			r.Int("status") >= 300 ||
+			slices.Contains(r.Texts("setup"), "unrecorded") || strings.Contains(r.Text("path"), "managedNamespaces") ||
+			strings.HasSuffix(r.Text("path"), "abort") {
 			continue
 		}
 		var steps []arm.Doc
@@ -104,10 +106,14 @@ func TestRecordedSuccessesAreAccepted(t *testing.T) {
 // replay reports false if a newer rule refused a step.
 func replay(t *testing.T, rig *admission.Rig, steps []arm.Doc) bool {
 	group, recorded := rig.Group(t), arm.ID(steps[0].Text("path"))
-	ourNames := []string{string(recorded.GroupID()), string(group), "MC_" + recorded.Group() + "_", "MC_" + group.Name() + "_", recorded.Subscription(), group.Subscription()}
+	ourNames := []string{
+		string(recorded.GroupID()), string(group), "MC_" + recorded.Group() + "_",
+		"MC_" + group.Name() + "_", recorded.Subscription(), group.Subscription(),
+	}
 	adapt := strings.NewReplacer(append(ourVersions(text(steps)), ourNames...)...)
 	for _, step := range steps {
-		if !strings.Contains(step.Text("path"), "Microsoft.ContainerService/managedClusters") || strings.Contains(step.Text("path"), "Microsoft.KubernetesConfiguration") ||
+		if !strings.Contains(step.Text("path"), "Microsoft.ContainerService/managedClusters") ||
+			strings.Contains(step.Text("path"), "Microsoft.KubernetesConfiguration") ||
 			regexp.MustCompile(`trustedAccess|managedNamespaces|abort|machines/|deleteMachines`).MatchString(step.Text("path")) {
 			continue
 		}
@@ -127,7 +133,8 @@ func replay(t *testing.T, rig *admission.Rig, steps []arm.Doc) bool {
 			return false
 		}
 		if answer.Status >= http.StatusBadRequest {
-			t.Fatalf("%s at %s (recorded %v): %s %v", step.Text("id"), step.Text("api_version"), step["recorded"], answer.Header.Get("Aksle-Rule"), answer.Body)
+			t.Fatalf("%s at %s (recorded %v): %s %v", step.Text("id"), step.Text("api_version"), step["recorded"],
+				answer.Header.Get("Aksle-Rule"), answer.Body)
 		}
 	}
 	return true
@@ -164,7 +171,8 @@ func ourVersions(recordings string) (pairs []string) {
 func provide(t *testing.T, rig *admission.Rig, request arm.Doc) {
 	for _, match := range regexp.MustCompile(`(?i)"(/subscriptions/[^"]*/(subnets|userAssignedIdentities)/[^"/]+)"`).FindAllStringSubmatch(text(request), -1) {
 		id, here := arm.ID(match[1]), arm.Doc{"location": request["location"]}
-		if strings.HasPrefix(id.Group(), "MC_") || !request.Has("location") || rig.Send(http.MethodGet, id, h.NetworkVersion, nil).Status == http.StatusOK {
+		if strings.HasPrefix(id.Group(), "MC_") || !request.Has("location") ||
+			rig.Send(http.MethodGet, id, h.NetworkVersion, nil).Status == http.StatusOK {
 			continue
 		}
 		rig.Send(http.MethodPut, id.GroupID(), h.GroupVersion, here) // refused if it exists elsewhere

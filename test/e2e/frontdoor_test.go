@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/console"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 
@@ -58,7 +59,9 @@ func TestOnlyOurOwnTokensOpenTheAPI(t *testing.T) {
 
 	for _, secret := range []string{"", "wrong"} {
 		response := h.Must(s.Plain.PostForm(s.Endpoint+"/"+s.Tenant+"/oauth2/v2.0/token",
-			url.Values{"grant_type": {"client_credentials"}, "client_id": {s.ClientID}, "client_secret": {secret}, "scope": {s.Endpoint + "/.default"}}))
+			url.Values{
+				"grant_type": {"client_credentials"}, "client_id": {s.ClientID}, "client_secret": {secret}, "scope": {s.Endpoint + "/.default"},
+			}))
 		h.Check(t, response.Body.Close())
 		h.Equal(t, "sign-in with the secret "+secret, response.StatusCode, http.StatusUnauthorized)
 	}
@@ -88,7 +91,8 @@ func TestBadBodiesGetAClearRefusal(t *testing.T) {
 	}
 	h.Refused(t, s.Try(http.MethodGet, id, h.AKSVersion, nil), "ResourceNotFound")
 
-	response, body := raw(t, s, http.MethodPut, string(s.Scope())+"/RESOURCEGROUPS/Typed?api-version="+h.GroupVersion, token, "\ufeff{\r\n\"Location\": \"West Europe\"}\r\n")
+	response, body := raw(t, s, http.MethodPut, string(s.Scope())+"/RESOURCEGROUPS/Typed?api-version="+h.GroupVersion,
+		token, "\ufeff{\r\n\"Location\": \"West Europe\"}\r\n")
 	h.Equal(t, "a body as Windows saves it", []any{response.StatusCode, body["location"], body["id"]},
 		[]any{http.StatusCreated, "westeurope", string(s.Scope()) + "/resourceGroups/Typed"})
 }
@@ -112,7 +116,8 @@ func TestEtagsTagsAndPages(t *testing.T) {
 	id := collection.Child("a")
 	etag := h.Must(s.Send(http.MethodGet, id, "2024-01-01", nil)).Header.Get("Etag")
 	h.Refused(t, s.Try(http.MethodPut, id, "2024-01-01", body, "If-None-Match: *"), "PreconditionFailed")
-	h.Check(t, s.Try(http.MethodPatch, id, "2024-01-01", h.JSON(`{"tags": {"b": "2"}, "properties": {"size": 2, "shape": null}}`), "If-Match: "+etag))
+	h.Check(t, s.Try(http.MethodPatch, id,
+		"2024-01-01", h.JSON(`{"tags": {"b": "2"}, "properties": {"size": 2, "shape": null}}`), "If-Match: "+etag))
 	h.Refused(t, s.Try(http.MethodDelete, id, "2024-01-01", nil, "If-Match: "+etag), "PreconditionFailed")
 	got := s.Get(t, id, "2024-01-01")
 	h.Equal(t, "the patched resource", []any{got["tags"], got["properties"], got["aksleOnlyStored"]},
@@ -121,8 +126,10 @@ func TestEtagsTagsAndPages(t *testing.T) {
 	s.Delete(t, group, h.GroupVersion)
 	s.Put(t, group, h.GroupVersion, arm.Doc{"location": "eastus"})
 	h.Equal(t, "what a group of the same name inherits", len(s.Get(t, collection, "2024-01-01").Objects("value")), 0)
-	h.Refused(t, s.Try(http.MethodPut, group.Child("providers/Microsoft.Resources/deployments/d"), h.GroupVersion, body), "NotImplemented")
-	h.Refused(t, s.Try(http.MethodPut, group.Child("providers/Example.Things/things/t"), h.GroupVersion, body), "InvalidResourceNamespace")
+	h.Refused(t, s.Try(http.MethodPut, group.Child("providers/Microsoft.Resources/deployments/d"), h.GroupVersion, body),
+		"NotImplemented")
+	h.Refused(t, s.Try(http.MethodPut, group.Child("providers/Example.Things/things/t"), h.GroupVersion, body),
+		"InvalidResourceNamespace")
 }
 
 func TestOperationsInProgress(t *testing.T) {
@@ -131,9 +138,11 @@ func TestOperationsInProgress(t *testing.T) {
 	id := h.ClusterID(s.LastingGroup(t), "c")
 	first := h.Must(s.Send(http.MethodPut, id, h.AKSVersion, h.ClusterBody()))
 	again := h.Must(s.Send(http.MethodPut, id, h.AKSVersion, h.ClusterBody()))
-	h.Equal(t, "the first answer", []any{first.Status, first.Body.Get("properties.provisioningState"), first.Header.Get("Retry-After")}, []any{http.StatusCreated, "Creating", "0"})
+	h.Equal(t, "the first answer", []any{first.Status, first.Body.Get("properties.provisioningState"),
+		first.Header.Get("Retry-After")}, []any{http.StatusCreated, "Creating", "0"})
 	h.Equal(t, "a retry's operation", again.Header.Get("Azure-AsyncOperation"), first.Header.Get("Azure-AsyncOperation"))
-	h.Equal(t, "another request", h.Refused(t, s.Try(http.MethodPut, id, h.AKSVersion, h.ClusterBody("pool.count", 2)), "OperationNotAllowed").Status, http.StatusConflict)
+	h.Equal(t, "another request", h.Refused(t, s.Try(http.MethodPut, id, h.AKSVersion, h.ClusterBody("pool.count", 2)),
+		"OperationNotAllowed").Status, http.StatusConflict)
 	h.Refused(t, s.Try(http.MethodPut, id.Child("agentPools/work"), h.AKSVersion, h.PoolBody()), "OperationNotAllowed")
 
 	s.Post(t, id.Child("abort"), h.AKSVersion, nil)
@@ -157,11 +166,18 @@ func TestStoredTypesReturnNoSecrets(t *testing.T) {
 		{"Microsoft.KeyVault/vaults/v", `"enableSecret": true`},
 		{"Microsoft.KeyVault/vaults/v/secrets/s", `"value": "hidden"`},
 		{"Microsoft.App/containerApps/a", `"configuration": {"secrets": [{"name": "a", "value": "hidden"}]}`},
-		{"Microsoft.ContainerInstance/containerGroups/g", `"volumes": [{"storageAccountKey": "hidden"}], "env": [{"secureValue": "hidden"}]`},
+		{"Microsoft.ContainerInstance/containerGroups/g",
+			`"volumes": [{"storageAccountKey": "hidden"}], "env": [{"secureValue": "hidden"}]`},
 	} {
 		id := providers.Child(c[0])
 		s.Put(t, id, "2024-01-01", h.JSON(`{"location": "eastus", "properties": {"note": "shown", %s}}`, c[1]))
 		read := fmt.Sprint(s.Get(t, id, "2024-01-01"), s.Get(t, id[:strings.LastIndex(string(id), "/")], "2024-01-01"))
 		h.Equal(t, c[0]+" in a read and a list", []int{strings.Count(read, "shown"), strings.Count(read, "hidden")}, []int{2, 0})
 	}
+}
+
+func TestTheConsoleTakesOnlyItsOwnLinks(t *testing.T) {
+	t.Parallel()
+	response, _ := raw(t, shared(t), http.MethodPost, console.LinkPath, "nonsense", "")
+	h.Equal(t, "the rule", response.Header.Get("Aksle-Rule"), "console-sign-in")
 }

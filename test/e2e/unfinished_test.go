@@ -71,7 +71,7 @@ func TestAFailedOperationChangesNothingAndCanBeSentAgain(t *testing.T) {
 		h.Equal(t, "the state after "+r.name, s.Get(t, r.target(id), h.AKSVersion).Text("properties.provisioningState"), "Failed")
 	}
 	for i, r := range append(everyOperation(),
-		request{"new settings", http.MethodPut, "", "", h.ClusterBody("aadProfile.managed", true, "enablePodSecurityPolicy", false)},
+		request{"new settings", http.MethodPut, "", "", h.ClusterBody("aadProfile.managed", true)},
 		request{"a pool's deletion", http.MethodDelete, "agentPools/work", "", nil},
 		request{"the deletion", http.MethodDelete, "", "", nil},
 	) {

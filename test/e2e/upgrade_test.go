@@ -21,7 +21,9 @@ import (
 func budget(t *testing.T, kube h.Kube, app string, minAvailable int) {
 	h.Must(kube.PolicyV1().PodDisruptionBudgets("default").Create(t.Context(), &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: app},
-		Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: ptr.To(intstr.FromInt(minAvailable)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}}},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MinAvailable: ptr.To(intstr.FromInt(minAvailable)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}},
+		},
 	}, metav1.CreateOptions{}))
 }
 
@@ -78,7 +80,8 @@ func TestUpgradeThroughAllVersions(t *testing.T) {
 	for _, step := range [][3]string{{"1.35", "v1.34.11", "v1.35.8"}, {"1.36", "v1.35.8", "v1.36.5"}, {"1.37", "v1.36.5", "v1.37.2"}} {
 		minor, before, after := step[0], step[1], step[2]
 		cluster := s.Edit(t, id, func(p arm.Doc) { p.Set("kubernetesVersion", minor) })
-		h.Equal(t, "the versions", []string{cluster.Text("properties.kubernetesVersion"), "v" + cluster.Text("properties.currentKubernetesVersion"), h.Must(kube.Discovery().ServerVersion()).GitVersion},
+		h.Equal(t, "the versions", []string{cluster.Text("properties.kubernetesVersion"),
+			"v" + cluster.Text("properties.currentKubernetesVersion"), h.Must(kube.Discovery().ServerVersion()).GitVersion},
 			[]string{minor, after, after})
 		h.Equal(t, "nodes after the control plane's upgrade", kubeletVersions(t, kube), []string{before, before, before})
 		h.Equal(t, "the fewest ready pods while the pool rolled", fewestReady(t, kube, func() {
@@ -109,10 +112,12 @@ func TestABudgetHoldsAnUpgrade(t *testing.T) {
 	budget(t, kube, "stubborn", 1)
 
 	upgrade := h.ClusterBody("kubernetesVersion", "1.37") // no pool names a version, so all follow
-	h.Contains(t, h.Refused(t, s.Try(http.MethodPut, id, h.AKSVersion, upgrade), "UpgradeFailed").Message, "default/stubborn-", "PodDisruptionBudget")
+	h.Contains(t, h.Refused(t, h.RefusedBy(t, s.Try(http.MethodPut, id, h.AKSVersion, upgrade), "upgrade-drain-blocked"),
+		"UpgradeFailed").Message, "default/stubborn-", "PodDisruptionBudget")
 	failed := s.Get(t, id, h.AKSVersion).Object("properties")
 	pool := failed.Objects("agentPoolProfiles")[0]
-	h.Equal(t, "what the failure leaves", []string{failed.Text("provisioningState"), pool.Text("provisioningState"), pool.Text("currentOrchestratorVersion")}, []string{"Failed", "Failed", "1.36.5"})
+	h.Equal(t, "what the failure leaves", []string{failed.Text("provisioningState"), pool.Text("provisioningState"),
+		pool.Text("currentOrchestratorVersion")}, []string{"Failed", "Failed", "1.36.5"})
 	h.Equal(t, "the old node and the surge node", kubeletVersions(t, kube), []string{"v1.36.5", "v1.37.2"})
 	h.Equal(t, "the old node is cordoned", kube.Nodes(t, "")[0].Spec.Unschedulable, false)
 

@@ -62,6 +62,17 @@ func TestACallerInsideTheServerNeedsItsRights(t *testing.T) {
 	h.RefusedBy(t, err, "etag")
 }
 
+func TestALinkNeedsARightOnItsTarget(t *testing.T) {
+	rig := admission.NewRig(t)
+	group, subnet := rig.Group(t), rig.Subnet(t, rig.Group(t), "10.1.0.0/24")
+	r := request(rig, http.MethodPut, h.ClusterID(group, "c"), h.ClusterBody("pool.vnetSubnetID", subnet))
+	r.Caller = resource.Caller{ObjectID: uuid.NewString()}
+	rig.Put(t, group.Child("providers/Microsoft.Authorization/roleAssignments", uuid.NewString()), h.RoleVersion,
+		h.JSON(`{"properties": {"principalId": %q, "roleDefinitionId": "/b24988ac-6180-42a0-ab88-20f7382dd24c"}}`, r.Caller.ObjectID))
+	_, err := rig.Manager.Do(t.Context(), r)
+	h.Contains(t, h.RefusedBy(t, err, "linked-authorization").Message, "subnets/join/action")
+}
+
 func TestOperationsKnowTheirParent(t *testing.T) {
 	rig := admission.NewRig(t)
 	r := request(rig, http.MethodPut, h.ClusterID(rig.Group(t), "c"), h.ClusterBody())

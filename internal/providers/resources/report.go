@@ -61,3 +61,20 @@ func (s *Service) findings(view *resource.View, record *resource.Record) (findin
 	}
 	return findings
 }
+
+// OnForgotten passes on the notices of each resource that goes, for a report on a whole run. Forgotten must not block.
+func (s *Service) OnForgotten(forgotten func(Finding)) {
+	s.Repository.Subscribe(func(old, updated *resource.Record) {
+		switch {
+		case updated != nil:
+		case old.Is(resource.NoticesType):
+			for _, noticed := range *resource.Peek[[]resource.Noticed](old) {
+				forgotten(Finding{old.ID.Parent(), noticed})
+			}
+		default:
+			for _, finding := range s.findings(s.Repository.Current(), old) {
+				forgotten(finding)
+			}
+		}
+	})
+}
