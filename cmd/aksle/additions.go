@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
 	genericapiserver "k8s.io/apiserver/pkg/server"
@@ -16,6 +17,8 @@ import (
 	"k8s.io/client-go/informers"
 	aggregator "k8s.io/kube-aggregator/pkg/apiserver"
 	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/aksle-dev/aksle/internal/controlplane"
 	"github.com/aksle-dev/aksle/internal/controlplane/asaks"
@@ -39,6 +42,7 @@ type webhookPlugin interface {
 
 func newAdditions(o *genericoptions.AdmissionOptions) *additions {
 	a := &additions{notify: notice.To(os.Stdout)}
+	utilruntime.Must(metricsv1beta1.AddToScheme(legacyscheme.Scheme)) // from which the OpenAPI documents learn its kinds
 	add := func(place int, name string, plugin admission.Interface) {
 		o.Plugins.Register(name, func(io.Reader) (admission.Interface, error) { return plugin, nil })
 		o.RecommendedPluginOrder = slices.Insert(slices.Clone(o.RecommendedPluginOrder), place, name)

@@ -9,9 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
+	"github.com/aksle-dev/aksle/internal/kubeconfig"
 	"github.com/aksle-dev/aksle/internal/pki"
 	"github.com/aksle-dev/aksle/internal/store"
 )
@@ -83,12 +81,7 @@ func Kubeconfig(server string, authority pki.Pair, subject pki.Subject) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	return clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"local": {Server: server, CertificateAuthorityData: []byte(authority.Cert)}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"local": {ClientCertificateData: []byte(pair.Cert), ClientKeyData: []byte(pair.Key)}},
-		Contexts:       map[string]*clientcmdapi.Context{"local": {Cluster: "local", AuthInfo: "local"}},
-		CurrentContext: "local",
-	})
+	return kubeconfig.Config{Server: server, CA: authority.Cert, User: kubeconfig.Certificate(pair)}.YAML()
 }
 
 func (p *Plane) writeFiles(tenant store.Tenant) error {

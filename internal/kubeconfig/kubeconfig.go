@@ -15,6 +15,8 @@ type Config struct {
 	// Name is that of the cluster and the context, and UserName the user's. Both default to "local".
 	Name, UserName string
 	Server         string
+	// ServerName, if set, is what the server's certificate must name in the place of Server's host.
+	ServerName string
 	// CA verifies the server. If it is empty, the system's roots do.
 	CA   string
 	User *clientcmdapi.AuthInfo
@@ -38,7 +40,9 @@ func TokenCommand(command, audience string) *clientcmdapi.AuthInfo {
 func (c Config) YAML() ([]byte, error) {
 	name, user := cmp.Or(c.Name, "local"), cmp.Or(c.UserName, "local")
 	return clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.Server, CertificateAuthorityData: []byte(c.CA)}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			name: {Server: c.Server, TLSServerName: c.ServerName, CertificateAuthorityData: []byte(c.CA)},
+		},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: c.User},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: user}},
 		CurrentContext: name,

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aksle-dev/aksle/internal/notice"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 
@@ -50,6 +51,7 @@ func TestWhatSimulatedPodsWouldServe(t *testing.T) {
 			n.Apply(webhookManifest("Mutating", "", placeholder))
 			awaitAnswer(t, n, probeManifest("$NS"),
 				"<nil> Warning: Aksle did not ask the webhook maps.example.test of MutatingWebhookConfiguration/")
+			awaitNotice(t, n, notice.Skipped, "MutatingWebhookConfiguration/$NS", n.Name+"/hook", "--nodes real")
 			stored := n.Await("/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/$NS",
 				"{.webhooks[0].namespaceSelector} {.webhooks[0].failurePolicy} {.webhooks[0].clientConfig.caBundle}")
 			h.Equal(t, "what is stored", stored, "{} Fail Cg==")
@@ -79,8 +81,11 @@ func TestWhatSimulatedPodsWouldServe(t *testing.T) {
 				conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: $NS, name: hook}}}}}}`)
 			n.Apply(`{apiVersion: $NS.test/v1, kind: Gadget, metadata: {name: one, finalizers: [example.test/tidy]}, size: 3}`)
 			n.Await("$NS.test/v2/gadgets/one", "{.size}", "3")
+			awaitNotice(t, n, notice.NoOperator, "Gadget.$NS.test", "--nodes real")
+			awaitNotice(t, n, notice.Skipped, "Conversion/Gadget.$NS.test")
 			n.Delete("$NS.test/v2/gadgets/one")
-			h.Contains(t, n.Warnings.String(), "did not ask the conversion webhook of Gadget.", "would remove the finalizer example.test/tidy")
+			h.Contains(t, n.Warnings.String(), "runs no operator for Gadget.", "did not ask the conversion webhook of Gadget.",
+				"would remove the finalizer example.test/tidy")
 		},
 		"an API needs no caBundle": func(t *testing.T, n h.Namespace) {
 			n.Apply(servedBy(""))
@@ -90,6 +95,7 @@ func TestWhatSimulatedPodsWouldServe(t *testing.T) {
 			n.Await(api, "{.status.conditions[0].status}", "True")
 			h.Equal(t, "what is stored", n.Await(api, "{.spec.insecureSkipTLSVerify}"), "")
 			h.Eventually(t, func() error { _, _, err := n.Discovery().ServerGroupsAndResources(); return err })
+			awaitNotice(t, n, notice.Skipped, "APIService/v1.$NS.test")
 			_, err := n.Read("$NS.test/v1/things/", "")
 			h.Contains(t, fmt.Sprint(err), "simulated", "--nodes real")
 		},

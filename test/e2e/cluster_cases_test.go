@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/notice"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 
@@ -46,6 +47,21 @@ func sideBySide(t *testing.T, cases map[string]func(*testing.T, h.Namespace)) {
 		running.Go(func() { t.Run(name, func(t *testing.T) { run(t, kube.NewNamespace(t)) }) })
 	}
 	running.Wait()
+}
+
+// awaitNotice waits for a notice of the workbench, whose message holds all the parts. In its subject, $NS is the namespace.
+func awaitNotice(t *testing.T, n h.Namespace, kind notice.Kind, subject string, parts ...string) {
+	t.Helper()
+	subject = strings.ReplaceAll(subject, "$NS", n.Name)
+	h.Eventually(t, func() error {
+		for _, found := range shared(t).Notices(t, workbenchID) {
+			if found.Text("kind") == string(kind) && found.Text("subject") == subject {
+				h.Contains(t, found.Text("message"), parts...)
+				return nil
+			}
+		}
+		return fmt.Errorf("there is no notice %s of %s", kind, subject)
+	})
 }
 
 // applyCase applies a file of the case that the test is named for, and returns the default namespace.

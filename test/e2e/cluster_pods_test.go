@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/aksle-dev/aksle/internal/notice"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
 
@@ -69,6 +70,11 @@ func TestASimulatedPodDoesWhatAKubeletWould(t *testing.T) {
 		"never pulled": {container: `imagePullPolicy: Never,`, state: []string{"Pending", "ErrImageNeverPull"}},
 		"root and not root": {
 			spec: `securityContext: {runAsNonRoot: true},`, container: `securityContext: {runAsUser: 0},`, state: []string{"breaks non-root policy"},
+		},
+		"a limit in thousandths of a byte": {container: `resources: {limits: {memory: 128m}},`, state: []string{"memory limit too low"}},
+		"a sub-path's variable": {
+			spec: `volumes: [{name: data, emptyDir: {}}],`, container: `volumeMounts: [{name: data, mountPath: /data, subPathExpr: $(POD)}],`,
+			state: []string{"Pending", "missing value for POD"},
 		},
 		"an unsafe sysctl": {
 			spec: `securityContext: {sysctls: [{name: net.core.somaxconn, value: "1"}]},`, state: []string{"Failed SysctlForbidden"},
@@ -168,6 +174,7 @@ func TestWhatReleasesASimulatedPod(t *testing.T) {
 			elsewhere := n.NewNamespace(t)
 			elsewhere.Apply(podManifest("pod", "", "", fromSecret))
 			n.Await("v1/pods/pod", podState, isReady)
+			awaitNotice(t, n, notice.Assumed, "Secret/$NS/made", "The pod pod ", n.Name+"/job-", "service account maker", "--nodes real")
 			n.Await("v1/pods/other-kind", podState, "CreateContainerConfigError")
 			elsewhere.Await("v1/pods/pod", podState, "CreateContainerConfigError")
 		},

@@ -83,5 +83,10 @@ func TestLoadRefusals(t *testing.T) {
 	harness.Contains(t, load(contributor), "AuthorizationFailed")
 	harness.Equal(t, "status without a token",
 		harness.Must(s.Plain.Post(s.Endpoint+"/aksle/images", "", nil)).StatusCode, http.StatusUnauthorized)
-	harness.Contains(t, load(harness.Start(t).API), "--nodes real")
+	simulating := harness.Start(t)
+	harness.Contains(t, load(simulating.API), "--nodes real")
+	for rule, s := range map[string]*harness.Server{"image-archive": s, "images-simulated": simulating} {
+		_, err := s.Do(t.Context(), http.MethodPost, s.Endpoint+"/aksle/images", "no archive")
+		harness.RefusedBy(t, err, rule)
+	}
 }

@@ -23,6 +23,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	simulation "github.com/aksle-dev/aksle/internal/nodes"
+	"github.com/aksle-dev/aksle/internal/providers/faults"
 	"github.com/aksle-dev/aksle/test/harness"
 )
 
@@ -158,17 +159,25 @@ func TestRefusedClusters(t *testing.T) {
 	s := sharedServer(t)
 	id := harness.ClusterID(s.Group(t), "refused")
 	for _, test := range []struct {
-		code, message string
+		rule, message string
 		settings      []any
 	}{
-		{"K8sVersionNotSupported", "--kubelet", []any{"kubernetesVersion", "1.35"}},
-		{"InvalidParameter", "only IPv4", []any{"networkProfile.ipFamilies", []string{"IPv4", "IPv6"}}},
-		{"InvalidParameter", "gateway", []any{"networkProfile.serviceCidr", "172.30.0.0/16", "networkProfile.dnsServiceIP", "172.30.0.10"}},
-		{"QuotaExceeded", "200 real nodes", []any{"pool.count", 200}},
+		{"real-nodes-network", "only IPv4", []any{"networkProfile.ipFamilies", []string{"IPv4", "IPv6"}}},
+		{"real-nodes-network", "gateway", []any{"networkProfile.serviceCidr", "172.30.0.0/16", "networkProfile.dnsServiceIP", "172.30.0.10"}},
+		{"real-nodes-memory", "200 real nodes", []any{"pool.count", 200}},
 	} {
 		err := s.Try(http.MethodPut, id, harness.AKSVersion, harness.ClusterBody(test.settings...))
-		harness.Contains(t, harness.Refused(t, err, test.code).Message, test.message)
+		harness.Contains(t, harness.RefusedBy(t, err, test.rule).Message, test.message)
 	}
+	err := s.Try(http.MethodPut, id, harness.AKSVersion, harness.ClusterBody("kubernetesVersion", "1.35"))
+	harness.Contains(t, harness.Refused(t, err, "K8sVersionNotSupported").Message, "--kubelet")
+}
+
+func TestRealNodesHaveNoOutages(t *testing.T) {
+	f := shared(t)
+	fault := harness.JSON(`{"properties": {"kind": %q, "scope": %q, "zone": "1"}}`, faults.ZoneDown, f.id)
+	err := f.server.Try(http.MethodPut, f.server.Scope().Child("providers", faults.Type, "outage"), "2026-01-01", fault)
+	harness.RefusedBy(t, err, "fault-real-nodes")
 }
 
 func TestNodeBootsAgainWhenItsKubeletDies(t *testing.T) {

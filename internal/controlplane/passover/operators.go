@@ -63,20 +63,21 @@ func (o *Operators) Validate(ctx context.Context, a admission.Attributes, _ admi
 	if !custom || own || a.GetSubresource() != "" || nodes.IsStandIn(object) {
 		return nil
 	}
-	definition, kind := o.definitionOf(ctx, a.GetResource().GroupResource().String()), a.GetKind().GroupKind().String()
-	if c := definition.converter; c != nil && a.GetKind().Version != definition.stored && o.backends.behind(c.Namespace, c.Name) == simulated {
+	d, kind := o.definitionOf(ctx, a.GetResource().GroupResource().String()), a.GetKind().GroupKind().String()
+	if c := d.converter; c != nil && a.GetKind().Version != d.stored && o.backends.behind(c.Namespace, c.Name) == simulated {
 		warning.AddWarning(ctx, "", fmt.Sprintf(
-			"Aksle did not ask the conversion webhook of %s: its pods are simulated. Fields that %s lacks are dropped", kind, definition.stored))
+			"Aksle did not ask the conversion webhook of %s: its pods are simulated. Fields that %s lacks are dropped", kind, d.stored))
 	}
-	if !definition.ofAddon && !o.backends.allNodesSimulated() {
+	if !d.ofAddon && !o.backends.allNodesSimulated() {
 		return nil
 	}
 	switch {
 	case a.GetOperation() == admission.Create && !a.IsDryRun():
-		message := "Objects of this kind are stored, and no operator acts on them, because pods are simulated. " + remedy
-		if definition.ofAddon {
-			message = "Objects of this kind are stored, and the add-on's operator does not run here. Check them on AKS."
+		message := "Such objects are stored, and nothing acts on them, because pods are simulated. " + remedy
+		if d.ofAddon {
+			message = "Such objects are stored, and nothing acts on them, because the add-on is a stand-in. Check them on AKS."
 		}
+		warning.AddWarning(ctx, "", "Aksle runs no operator for "+kind+". "+message)
 		o.notify(notice.Notice{Kind: notice.NoOperator, Subject: kind, Message: message})
 	case a.GetOperation() == admission.Delete && len(operatorFinalizers(object)) > 0:
 		warning.AddWarning(ctx, "", fmt.Sprintf("Aksle runs no operator here that would remove the finalizer %s: "+

@@ -7,9 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
+	"github.com/aksle-dev/aksle/internal/kubeconfig"
 	"github.com/aksle-dev/aksle/internal/nodes/images"
 	"github.com/aksle-dev/aksle/internal/nodes/network"
 	"github.com/aksle-dev/aksle/internal/pki"
@@ -59,21 +57,12 @@ func (m *Machine) writeConfiguration(authority pki.Pair) (failure error) {
 	for name, subject := range map[string]pki.Subject{Kubelet: node, Proxy: {Name: "system:kube-proxy"}} {
 		pair, err := authority.Issue(subject)
 		write(name+".pem", pair.PEM(), err)
-		content, err := kubeconfig(configPath + name + ".pem")
+		content, err := kubeconfig.Config{
+			Server: "https://" + network.GatewayAddress.String(), ServerName: "kubernetes", CA: authority.Cert, User: kubeconfig.Certificate(pair),
+		}.YAML()
 		write(name+".kubeconfig", content, err)
 	}
 	return failure
-}
-
-func kubeconfig(credentials string) ([]byte, error) {
-	return clientcmd.Write(clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{"local": {
-			Server: "https://" + network.GatewayAddress.String(), TLSServerName: "kubernetes", CertificateAuthority: configPath + caFile,
-		}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"local": {ClientCertificate: credentials, ClientKey: credentials}},
-		Contexts:       map[string]*clientcmdapi.Context{"local": {Cluster: "local", AuthInfo: "local"}},
-		CurrentContext: "local",
-	})
 }
 
 func (p plan) containerd() string {

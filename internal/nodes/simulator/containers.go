@@ -140,7 +140,7 @@ func (p *pass) start(c *corev1.Container, s *corev1.ContainerStatus) bool {
 }
 
 func (p *pass) hold(s *corev1.ContainerStatus, reason, message string) {
-	if s.State.Waiting.Message != message && p.err == nil {
+	if message != "" && message != s.State.Waiting.Message && p.err == nil {
 		p.warn("Failed", "Error: "+message)
 	}
 	s.State.Waiting = &corev1.ContainerStateWaiting{Reason: reason, Message: message}
