@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 
+	"github.com/aksle-dev/aksle/internal/bearer"
 	"github.com/aksle-dev/aksle/internal/tunnel"
 )
 
@@ -60,7 +61,7 @@ func (g *gate) serveCaller(w http.ResponseWriter, r *http.Request) {
 			header.Set(transport.ImpersonateUserHeader, user)
 			header[transport.ImpersonateGroupHeader] = groups
 		}).ServeHTTP(w, r)
-	case tunnel.BearerToken(r.Header) == "":
+	case bearer.Token(r.Header) == "":
 		tunnel.Refuse(w, http.StatusUnauthorized, "the request has no bearer token")
 	case g.target.Scheme != "https":
 		// Such an address is a proxy, like kubectl's, that adds credentials of its own.

@@ -35,14 +35,6 @@ func DropIdentity(header http.Header) {
 	}
 }
 
-// BearerToken returns a request's token, or "".
-func BearerToken(header http.Header) string {
-	if scheme, token, _ := strings.Cut(header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token)
-	}
-	return ""
-}
-
 // Refuse answers as an API server would, so that kubectl shows the message.
 func Refuse(w http.ResponseWriter, code int32, message string) {
 	// While it discovers the API, kubectl shows warnings but not the bodies of errors.

@@ -57,6 +57,19 @@ func TestTerraformGitOpsAndFlux(t *testing.T) {
 	h.Contains(t, all, "gitrepository/platform", "kustomization/platform-infra", "kustomization/platform-apps")
 	h.Equal(t, "objects at the commit", strings.Count(all, "Applied revision: main@sha1:"+commit[:8]), 2)
 
+	h.Contains(t, flux("tree", "kustomization", "platform-apps"), "Deployment/shop/web")
+	h.Contains(t, flux("events", "--for", "Kustomization/platform-apps"), "ReconciliationSucceeded", commit)
+	inNamespace := func(namespace string, args ...string) string {
+		command := s.Command("flux", append(args, "--kubeconfig", kubeconfig, "--cache-dir", t.TempDir(), "--namespace", namespace)...)
+		output, err := command.CombinedOutput()
+		if err != nil {
+			t.Fatalf("flux %s: %v\n%s", args, err, output)
+		}
+		return string(output)
+	}
+	h.Contains(t, inNamespace("shop", "trace", "deployment", "web"), "platform-apps", "GitRepository", commit)
+	h.Contains(t, inNamespace("flux-system", "check"), "helm-controller: deployment ready", "alerts.notification", "all checks passed")
+
 	stack.vars["sync_interval"] = "60"
 	stack.apply()
 	stack.destroy()

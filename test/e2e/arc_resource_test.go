@@ -82,24 +82,24 @@ func TestArcRules(t *testing.T) {
 	for _, c := range []struct {
 		path          string
 		value         any
-		code, message string
+		rule, message string
 	}{
-		{"identity", nil, "InvalidParameter", "identity is required"},
-		{"identity.type", "None", "1002", "must be SystemAssigned"},
-		{"identity.type", "UserAssigned", "1002", "SystemAssigned"},
-		{"properties.agentPublicKeyCertificate", nil, "InvalidParameter", "agentPublicKeyCertificate is required"},
-		{"properties.agentPublicKeyCertificate", "", "InvalidParameter", "agentPublicKeyCertificate is required"},
-		{"properties.agentPublicKeyCertificate", "bm90IGEga2V5", "InvalidParameter", "neither a public key"},
-		{"properties.agentPublicKeyCertificate", string(h.Key().PEM), "InvalidParameter", "holds a private key"},
+		{"identity", nil, "field-constraint", "identity is required"},
+		{"identity.type", "None", "arc-identity-none", "must be SystemAssigned"},
+		{"identity.type", "UserAssigned", "arc-identity-none", "SystemAssigned"},
+		{"properties.agentPublicKeyCertificate", nil, "arc-key-missing", "agentPublicKeyCertificate is required"},
+		{"properties.agentPublicKeyCertificate", "", "arc-key-missing", "agentPublicKeyCertificate is required"},
+		{"properties.agentPublicKeyCertificate", "bm90IGEga2V5", "arc-key-invalid", "neither a public key"},
+		{"properties.agentPublicKeyCertificate", string(h.Key().PEM), "arc-key-invalid", "holds a private key"},
 	} {
 		body := h.ArcBody()
 		h.Apply(body, c.path, c.value)
 		for _, target := range []arm.ID{id, id + "-new"} {
-			h.Contains(t, h.Refused(t, s.Try(http.MethodPut, target, h.ArcVersion, body), c.code).Message, c.message)
+			h.Contains(t, h.RefusedBy(t, s.Try(http.MethodPut, target, h.ArcVersion, body), c.rule).Message, c.message)
 		}
 	}
 	err := s.Try(http.MethodPost, id.Child("listClusterUserCredential"), h.ArcVersion, arm.Doc{"authenticationMethod": "Password"})
-	h.Contains(t, h.Refused(t, err, "InvalidParameter").Message, "Token or AAD")
+	h.Contains(t, h.RefusedBy(t, err, "arc-authentication-method").Message, "Token or AAD")
 
 	configured := s.Put(t, id, "2026-05-01",
 		h.ArcBody("arcAgentryConfigurations", []any{h.JSON(`{"feature": "proxy", "protectedSettings": {"password": "hush"}}`)}))
@@ -115,6 +115,7 @@ func TestAProvisionedClusterNeedsNoKey(t *testing.T) {
 	made := s.Put(t, id, h.ArcVersion, body)
 	h.Equal(t, "as made", []string{made.Text("kind"), made.Text("properties.connectivityStatus")},
 		[]string{"ProvisionedCluster", "Connecting"})
+	h.Equal(t, "its notice", s.Notices(t, id)[0].Text("subject"), "ProvisionedCluster")
 	kubeconfig := arcTarget(t).File(t)
 	h.Background(t, s.AgentCommand(t, id, h.Key(), kubeconfig)).Await(t, "is not this agent's key")
 

@@ -159,7 +159,7 @@ func (g *gitOps) testWait(t *testing.T) {
 	repository := sourcetest.NewRepository(t, files{"web.yaml": deploymentOf(ns, "1000"), "a.yaml": configMap(ns, "a", "x")})
 	id, url := g.id("fluxConfigurations", ns), repository.HTTP().URL
 	err := g.Try(http.MethodPut, id, fluxVersion, fluxBody(ns, url, "waitForReconciliation", true, "reconciliationWaitDuration", "PT2S"))
-	h.Contains(t, h.Refused(t, err, "ConfigurationOperationFailed").Message, "After 2s the configuration is Pending")
+	h.Contains(t, h.RefusedBy(t, err, "flux-not-reconciled").Message, "After 2s the configuration is Pending")
 	g.await(t, id, "Pending", "Checking the health")
 
 	// The next commit does not queue behind the ten minutes that this one may wait.
@@ -203,7 +203,7 @@ func (g *gitOps) attemptEscapes(t *testing.T, ns string) {
 	g.await(t, id, "Compliant", repository.Commit(files{"own/escape.yaml": ""}))
 
 	err := g.Try(http.MethodPut, g.id("fluxConfigurations", "lender"), fluxVersion, fluxBody(ns, repository.HTTP().URL))
-	h.Contains(t, h.Refused(t, err, "ValidationFailed").Message, "share one service account")
+	h.Contains(t, h.RefusedBy(t, err, "configuration-invalid").Message, "share one service account")
 }
 
 func (g *gitOps) testMultiTenancy(t *testing.T) {
@@ -242,15 +242,24 @@ func (g *gitOps) testRestart(t *testing.T) {
 	id := g.configure(t, ns, url)
 	g.await(t, id, "Compliant")
 
+	// A restart must not carry out a create that has failed.
+	g.Aksle(t, "fault", "add", "fail", "--code", "InternalError", "-g", g.cluster.Group(), "--cluster", g.cluster.Name(),
+		"--action", "fluxConfigurations/write")
+	if g.Try(http.MethodPut, g.id("fluxConfigurations", "failed"), fluxVersion, fluxBody("failed", url)) == nil {
+		t.Fatal("the fault did not fail the create")
+	}
+
 	g.Kill()
 	commit := repository.Commit(files{"a.yaml": configMap(ns, "a", "two"), "b.yaml": ""})
 	g.Restart(t)
 	g.await(t, id, "Compliant", commit)
 	h.Equal(t, "after a crash", []string{g.value(t, ns, "a"), g.value(t, ns, "b")}, []string{"two", absent})
+	_, err := g.kube.CoreV1().Namespaces().Get(t.Context(), "failed", metav1.GetOptions{})
+	h.Equal(t, "the failed configuration has left nothing", apierrors.IsNotFound(err), true)
 
 	g.Post(t, g.cluster.Child("stop"), h.AKSVersion, nil)
 	g.await(t, id, "Unknown", "stopped")
-	h.Refused(t, g.Try(http.MethodPut, id, fluxVersion, fluxBody(ns, url)), "OperationNotAllowed")
+	h.RefusedBy(t, g.Try(http.MethodPut, id, fluxVersion, fluxBody(ns, url)), "configuration-cluster-stopped")
 	commit = repository.Commit(files{"a.yaml": configMap(ns, "a", "three")})
 	g.Post(t, g.cluster.Child("start"), h.AKSVersion, nil)
 	g.await(t, id, "Compliant", commit)

@@ -80,7 +80,8 @@ func (g *gitOps) testExtensionSettings(t *testing.T) {
 	h.Equal(t, "values after reading and putting back", g.value(t, name, name), values)
 	g.patch(t, id, extensionVersion, `{"configurationSettings": {"replicas": "1"}}`)
 	h.Equal(t, "values after a patch", g.value(t, name, name), `{"greeting":"default","pin":"123456789","replicas":1}`)
-	h.Refused(t, g.Try(http.MethodPut, g.id("extensions", "second"), extensionVersion, extensionBody("example.settings")), "ValidationFailed")
+	h.RefusedBy(t, g.Try(http.MethodPut, g.id("extensions", "second"), extensionVersion, extensionBody("example.settings")),
+		"extension-duplicate-type")
 }
 
 func (g *gitOps) testExtensionScope(t *testing.T) {
@@ -93,7 +94,7 @@ func (g *gitOps) testExtensionScope(t *testing.T) {
 		h.Equal(t, "its namespace", g.value(t, name, name), name)
 	}
 	err := g.Try(http.MethodPatch, id, extensionVersion, h.JSON(`{"properties": {"configurationSettings": {"escape": "true"}}}`))
-	h.Contains(t, h.Refused(t, err, "ExtensionOperationFailed").Message, "forbidden")
+	h.Contains(t, h.RefusedBy(t, err, "extension-helm-failure").Message, "forbidden")
 	g.Delete(t, id, extensionVersion)
 	h.Equal(t, "what is left", []string{g.value(t, "red", "red"), g.value(t, "blue", "blue"), g.value(t, "default", "extension")},
 		[]string{"red", absent, absent})
@@ -106,12 +107,12 @@ func (g *gitOps) testExtensionFailures(t *testing.T) {
 	put := func(extensionType string, settings ...any) error {
 		return g.Try(http.MethodPut, id, extensionVersion, extensionBody(extensionType, settings...))
 	}
-	h.Refused(t, put("example.unknown"), "ExtensionTypeRegistrationGetFailed")
-	h.Contains(t, h.Refused(t, put("example.broken", "releaseTrain", "nightly"), "ExtensionTypeRegistrationGetFailed").Message,
+	h.RefusedBy(t, put("example.unknown"), "extension-type-unknown")
+	h.Contains(t, h.RefusedBy(t, put("example.broken", "releaseTrain", "nightly"), "extension-type-unknown").Message,
 		"Preview, Stable")
 	h.Refused(t, put("example.broken", "version", "1.0.0", "autoUpgradeMinorVersion", true), "ValidationFailed")
 	h.Refused(t, put("example.broken", "configurationSettings", arm.Doc{"a=b": "c"}), "ValidationFailed")
-	h.Contains(t, h.Refused(t, put("example.broken", "version", "9.9.9"), "ExtensionOperationFailed").Message, `no version matches "9.9.9"`)
+	h.Contains(t, h.RefusedBy(t, put("example.broken", "version", "9.9.9"), "extension-version-unknown").Message, `no version matches "9.9.9"`)
 
 	h.Refused(t, put("example.broken", "configurationProtectedSettings.token", "hidden-token"), "ExtensionOperationFailed")
 	failed := g.awaitExtension(t, id, "", "Error")
@@ -123,6 +124,7 @@ func (g *gitOps) testExtensionFailures(t *testing.T) {
 
 	dapr, _ := g.extend(t, "dapr", "Microsoft.Dapr")
 	h.Contains(t, g.awaitExtension(t, dapr, "", "Warning").Objects("statuses")[0].Text("message"), "Nothing was installed")
+	g.awaitNotice(t, "OnlyStored", "microsoft.dapr")
 }
 
 func (g *gitOps) testExtensionIdentity(t *testing.T) {

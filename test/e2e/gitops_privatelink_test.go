@@ -45,7 +45,7 @@ func TestPrivateLinkConnections(t *testing.T) {
 	s := shared(t)
 	group, elsewhere := s.Group(t), s.Group(t)
 	scope, cluster := scopeID(group), group.Child("providers/Microsoft.Kubernetes/connectedClusters/edge")
-	h.Refused(t, s.Try(http.MethodPut, scope, scopeVersion, scopeBody(group, "")), "InvalidParameter")
+	h.RefusedBy(t, s.Try(http.MethodPut, scope, scopeVersion, scopeBody(group, "")), "link-scope-cluster")
 	h.Equal(t, "the default", s.Put(t, scope, "2022-04-02-preview", scopeBody(cluster, "")).Text("properties.publicNetworkAccess"), "Disabled")
 	resources := s.Get(t, scope.Child("privateLinkResources"), scopeVersion).Objects("value")
 	h.Equal(t, "the group", s.Get(t, arm.ID(resources[0].Text("id")), scopeVersion).Text("properties.groupId"), "KubernetesConfiguration")
@@ -60,8 +60,8 @@ func TestPrivateLinkConnections(t *testing.T) {
 	stranger, objectID := s.Principal(t)
 	s.Assign(t, "Contributor", objectID, elsewhere)
 	asking := endpointID(elsewhere, "asking")
-	h.Refused(t, stranger.Try(http.MethodPut, asking, h.NetworkVersion, endpointBody(automaticLink, scope)), "LinkedAuthorizationFailed")
-	h.Refused(t, stranger.Try(http.MethodPut, scopeID(elsewhere), scopeVersion, scopeBody(cluster, "Disabled")), "LinkedAuthorizationFailed")
+	h.RefusedBy(t, stranger.Try(http.MethodPut, asking, h.NetworkVersion, endpointBody(automaticLink, scope)), "linked-authorization")
+	h.RefusedBy(t, stranger.Try(http.MethodPut, scopeID(elsewhere), scopeVersion, scopeBody(cluster, "Disabled")), "linked-authorization")
 	ask := func() string {
 		return stranger.Put(t, asking, h.NetworkVersion,
 			endpointBody(manualLink, scope)).Objects("properties." + manualLink)[0].Text(connectionState + ".status")
@@ -73,13 +73,13 @@ func TestPrivateLinkConnections(t *testing.T) {
 	h.Equal(t, "once rejected", ask(), "Rejected")
 	h.Equal(t, "its endpoint", s.Get(t, connection, scopeVersion).Text("properties.privateEndpoint.id"), string(asking))
 
-	h.Refused(t, s.Try(http.MethodPut, connection, scopeVersion, h.JSON(`{"properties": {"privateLinkServiceConnectionState": {}}}`)),
-		"InvalidParameter")
+	h.RefusedBy(t, s.Try(http.MethodPut, connection, scopeVersion, h.JSON(`{"properties": {"privateLinkServiceConnectionState": {}}}`)),
+		"link-connection-status")
 	astray := endpointID(elsewhere, "astray")
-	h.Refused(t, s.Try(http.MethodPut, astray, h.NetworkVersion, endpointBody(manualLink, scope+"-missing")), "InvalidPrivateLinkServiceId")
+	h.RefusedBy(t, s.Try(http.MethodPut, astray, h.NetworkVersion, endpointBody(manualLink, scope+"-missing")), "link-endpoint-scope-missing")
 	otherGroup := endpointBody(manualLink, scope)
 	otherGroup.Objects("properties." + manualLink)[0].Set("properties.groupIds", []string{"blob"})
-	h.Refused(t, s.Try(http.MethodPut, astray, h.NetworkVersion, otherGroup), "InvalidParameter")
+	h.RefusedBy(t, s.Try(http.MethodPut, astray, h.NetworkVersion, otherGroup), "link-endpoint-group")
 
 	automatic := endpointID(elsewhere, "automatic")
 	s.Put(t, automatic, h.NetworkVersion, endpointBody(automaticLink, scope))
@@ -87,8 +87,8 @@ func TestPrivateLinkConnections(t *testing.T) {
 	s.Put(t, scope, scopeVersion, s.Get(t, scope, scopeVersion))
 	s.Delete(t, connection, scopeVersion)
 	h.Equal(t, "once removed", ask(), "Disconnected")
-	h.Refused(t, s.Try(http.MethodPut, connection, scopeVersion,
-		h.JSON(`{"properties": {"privateLinkServiceConnectionState": {"status": "Approved"}}}`)), "ResourceNotFound")
+	h.RefusedBy(t, s.Try(http.MethodPut, connection, scopeVersion,
+		h.JSON(`{"properties": {"privateLinkServiceConnectionState": {"status": "Approved"}}}`)), "link-connection-missing")
 	h.Equal(t, "the scope's connections", statuses(), []string{"Approved"})
 
 	s.Delete(t, elsewhere, h.GroupVersion)

@@ -33,7 +33,7 @@ func (g *gitOps) testAzuresObjects(t *testing.T) {
 
 	err := g.Try(http.MethodPut, id, fluxVersion, fluxBody(ns, repository.HTTP().URL, "gitRepository", nil, "sourceKind", "OCIRepository",
 		"ociRepository", arm.Doc{"url": g.registry.URL + "/a", "verify": arm.Doc{"provider": "other"}}))
-	h.Contains(t, h.Refused(t, err, "ConfigurationOperationFailed").Message, `Unsupported value: "other"`)
+	h.Contains(t, h.RefusedBy(t, err, "flux-object-refused").Message, `Unsupported value: "other"`)
 	g.object(t, "source.toolkit.fluxcd.io/v1", "GitRepository", ns, ns) // The failed write has removed nothing.
 	g.Delete(t, id, fluxVersion)
 	left := h.Must(g.objects.ListKind(t.Context(), schema.FromAPIVersionAndKind("clusterconfig.azure.com/v1alpha1", "FluxConfig"),
@@ -66,6 +66,7 @@ func (g *gitOps) testFluxSettings(t *testing.T) {
 	h.Equal(t, "as set", fluxDeployments(t, g.kube), []string{usual[0], usual[1], "image-reflector:1", usual[3], usual[4], usual[5]})
 	g.await(t, id, "Compliant")
 	g.awaitNotice(t, "OnlyStored", "Flux/ImageRepository/controllers/web")
+	g.awaitNotice(t, "Assumed", "version 1.22.2 is Flux 2.6.4")
 	repository.Commit(files{"deploy/web.yaml": releaseOf(ns, ""), "chart/Chart.yaml": smallChart,
 		"chart/templates/a.yaml": configMap(ns, "a", "x")})
 	g.await(t, id, "Pending", "set helm-controller.enabled=true on the extension")
@@ -103,7 +104,7 @@ func (g *gitOps) testExtensionTypes(t *testing.T) {
 	}
 	// azurerm 3 asks in this way whether a deletion has ended.
 	poll := "//" + g.cluster.Child("providers/Microsoft.KubernetesConfiguration/extensions")
-	h.Refused(t, g.Try(http.MethodGet, poll, extensionVersion, nil), "ResourceNotFound")
+	h.RefusedBy(t, g.Try(http.MethodGet, poll, extensionVersion, nil), "configuration-deletion-poll")
 	inRegion := arm.ID("/subscriptions/" + g.Subscription + "/providers/Microsoft.KubernetesConfiguration/locations/westeurope/extensionTypes")
 	for _, all := range []arm.ID{inRegion, g.cluster.Child("providers/Microsoft.KubernetesConfiguration/extensionTypes")} {
 		h.Contains(t, fmt.Sprint(names(all, "")), "microsoft.flux", "microsoft.dapr", "example.versions")
@@ -116,7 +117,7 @@ func (g *gitOps) testExtensionTypes(t *testing.T) {
 	h.Equal(t, "of one major version", names(versions, "&majorVersion=1"), []string{"1.10.0", "1.0.0"})
 	h.Equal(t, "of another train", names(versions, "&releaseTrain=preview")[0], "3.0.0-beta.1")
 	h.Equal(t, "one", g.Get(t, versions.Child("1.10.0"), version).Text("properties.version"), "1.10.0")
-	h.Refused(t, g.Try(http.MethodGet, versions.Child("9.0.0"), version, nil), "ResourceNotFound")
-	h.Refused(t, g.Try(http.MethodGet, inRegion.Child("example.unknown"), version, nil), "ResourceNotFound")
-	h.Refused(t, g.Try(http.MethodGet, inRegion.Child("example.unreachable/versions"), version, nil), "ExtensionTypeRegistrationGetFailed")
+	h.RefusedBy(t, g.Try(http.MethodGet, versions.Child("9.0.0"), version, nil), "extension-type-missing")
+	h.RefusedBy(t, g.Try(http.MethodGet, inRegion.Child("example.unknown"), version, nil), "extension-type-missing")
+	h.RefusedBy(t, g.Try(http.MethodGet, inRegion.Child("example.unreachable/versions"), version, nil), "extension-versions-unavailable")
 }

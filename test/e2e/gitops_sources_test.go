@@ -140,6 +140,7 @@ func (g *gitOps) testRefusals(t *testing.T) {
 		h.Contains(t, refusal.Message, want)
 		g.lacks(t, arm.Doc{"message": refusal.Message}, "hidden-password")
 	}
+	h.RefusedBy(t, g.Try(http.MethodPut, id, fluxVersion, fluxBody("refused", url, "sourceKind", "Bucket")), "flux-source-mismatch")
 	onGroup := g.cluster.GroupID().Child("providers/Microsoft.KubernetesConfiguration/fluxConfigurations/refused")
 	h.Contains(t, h.Refused(t, g.Try(http.MethodPut, onGroup, fluxVersion, fluxBody("refused", url)), "ValidationFailed").Message,
 		"below a cluster")
@@ -147,7 +148,7 @@ func (g *gitOps) testRefusals(t *testing.T) {
 	g.configure(t, "refused", url)
 	h.Contains(t, h.Refused(t, g.Try(http.MethodPut, id, fluxVersion, fluxBody("moved", url)), "ValidationFailed").Message,
 		"cannot be changed")
-	h.Refused(t, g.Try(http.MethodGet, id.Child("operations", "none"), fluxVersion, nil), "NotFound")
+	h.RefusedBy(t, g.Try(http.MethodGet, id.Child("operations", "none"), fluxVersion, nil), "configuration-operation-missing")
 	g.Delete(t, id, fluxVersion)
 }
 

@@ -13,7 +13,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/flux"
@@ -196,17 +195,11 @@ func (g *gitOps) lacks(t testing.TB, response arm.Doc, secrets ...string) {
 	}
 }
 
-// notices returns what Flux's objects say has passed unchecked.
+// notices returns what has passed unchecked in the cluster, a line for each.
 func (g *gitOps) notices(t testing.TB) (report string) {
 	t.Helper()
-	cluster := h.Must(flux.Connect(g.kube.Config))
-	for _, kind := range []string{"source/v1/GitRepository", "source/v1/OCIRepository", "kustomize/v1/Kustomization",
-		"notification/v1beta3/Provider", "image/v1/ImageRepository"} {
-		p := strings.Split(kind, "/")
-		for _, object := range h.Must(cluster.ListKind(t.Context(),
-			schema.GroupVersionKind{Group: p[0] + ".toolkit.fluxcd.io", Version: p[1], Kind: p[2]})) {
-			report += fmt.Sprintln(flux.Notices(object))
-		}
+	for _, n := range g.Notices(t, g.cluster) {
+		report += fmt.Sprintln(n)
 	}
 	return report
 }

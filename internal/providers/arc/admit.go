@@ -3,7 +3,6 @@ package arc
 import (
 	"bytes"
 	"crypto/x509"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -66,15 +65,10 @@ func (s *Service) admit(w *resource.Write) error {
 
 // admitKey returns the agent's key in PKCS #1. A provisioned cluster, which Azure would build on the owner's hardware, may have none yet.
 func admitKey(w *resource.Write) ([]byte, error) {
-	w.Tx.Retract(w.New.ID, func(n notice.Notice) bool { return n.Subject == provisionedKind })
 	if w.New.Body.Text(keyField) == "" {
 		if !w.New.Body.Is("kind", provisionedKind) {
 			return nil, keyMissing.Refuse(keyField, "The field %s is required.", keyField)
 		}
-		w.Tx.Notify(w.New.ID, notice.Notice{
-			Kind: notice.OnlyStored, Subject: provisionedKind,
-			Message: "No cluster is provisioned behind this resource. To use it, connect one with `aksle connect --replace-key`.",
-		})
 		return nil, nil
 	}
 	key, err := ParsePublicKey(w.New.Body.Text(keyField))
@@ -87,9 +81,25 @@ func admitKey(w *resource.Write) ([]byte, error) {
 // spellDistribution changes the case of the names for which Azure has been seen to.
 func spellDistribution(name string) string {
 	for _, spelled := range []string{"AKS", "AKS_Management"} {
-		if strings.EqualFold(name, spelled) {
+		if arm.Same(name, spelled) {
 			return spelled
 		}
 	}
 	return name
+}
+
+func standingNotices(_ *resource.View, cluster *resource.Record) (notices []notice.Notice) {
+	if len(resource.Peek[state](cluster).Key) == 0 {
+		notices = append(notices, notice.Notice{
+			Kind: notice.OnlyStored, Subject: provisionedKind,
+			Message: "No cluster is provisioned behind this resource. To use it, connect one with `aksle connect --replace-key`.",
+		})
+	}
+	if cluster.Body.Bool("properties.aadProfile.enableAzureRBAC") {
+		notices = append(notices, notice.Notice{
+			Kind: notice.NotEnforced, Subject: "aadProfile",
+			Message: "Azure's roles give no rights inside a connected cluster here. Bind callers with the cluster's own RBAC.",
+		})
+	}
+	return notices
 }

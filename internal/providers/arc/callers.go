@@ -8,11 +8,12 @@ import (
 	"net/http/httputil"
 	"strings"
 
-	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/bearer"
+	"github.com/aksle-dev/aksle/internal/kubeconfig"
 	"github.com/aksle-dev/aksle/internal/tunnel"
 )
 
@@ -39,26 +40,17 @@ func (s *Service) listCredential(_ context.Context, c *resource.Call) (any, erro
 	case byToken:
 		user.Token = placeholder
 	case byEntra:
-		user.Exec = &clientcmdapi.ExecConfig{
-			APIVersion: "client.authentication.k8s.io/v1beta1", Command: s.TokenCommand, Args: []string{"token", "--server-id", audience},
-			InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
-			InstallHint:     "This kubeconfig signs in through the aksle command. Put it on your PATH.",
-		}
+		user = kubeconfig.TokenCommand(s.TokenCommand, audience)
 	default:
 		return nil, methodInvalid.Refuse("authenticationMethod",
 			"The authenticationMethod is %q; it must be Token or AAD.", c.Body.Text("authenticationMethod"))
 	}
 	name := c.Record.ID.Name()
-	userName := fmt.Sprintf("%s_%s_%s", method, c.Record.ID.Group(), name)
-	kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{
-			name: {Server: c.Endpoint + clustersPath + c.Record.UID + "/" + method, CertificateAuthorityData: []byte(s.CA)},
-		},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{userName: user},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: userName}},
-		CurrentContext: name,
-	})
-	return arm.Doc{"kubeconfigs": []arm.Doc{{"name": "clusterUser", "value": kubeconfig}}}, err
+	config, err := kubeconfig.Config{
+		Name: name, UserName: fmt.Sprintf("%s_%s_%s", method, c.Record.ID.Group(), name), User: user,
+		Server: c.Endpoint + clustersPath + c.Record.UID + "/" + method, CA: s.CA,
+	}.YAML()
+	return arm.Doc{"kubeconfigs": []arm.Doc{{"name": "clusterUser", "value": config}}}, err
 }
 
 func clusterByUID(view *resource.View, uid string) *resource.Record {
@@ -90,7 +82,7 @@ func (s *Service) serveCaller(w http.ResponseWriter, r *http.Request) {
 	if s.Forward(w, r, cluster.ID) {
 		return
 	}
-	caller, status, err := s.admitCaller(view, cluster, method, tunnel.BearerToken(r.Header))
+	caller, status, err := s.admitCaller(view, cluster, method, bearer.Token(r.Header))
 	if err != nil {
 		tunnel.Refuse(w, status, err.Error())
 		return

@@ -70,7 +70,7 @@ func (s *Service) Provider() resource.Provider {
 	return resource.Provider{Namespace: namespace, Types: []*resource.Type{{
 		Name: ClusterType, WireName: "microsoft.kubernetes/connectedclusters", SpellID: spellID, Tracked: true,
 		Fields: fields, Pace: resource.Polled, Patch: resource.PatchAll, Support: support,
-		Admit: s.admit, Finalize: s.awaitDisconnection,
+		Notices: standingNotices, Admit: s.admit, Finalize: s.awaitDisconnection,
 		Actions: []resource.Action{{
 			Method: http.MethodPost, Path: credentialAction, Read: s.listCredential, Since: "2021-04-01",
 			Summary: "Returns a kubeconfig that reaches the cluster through its agent.",

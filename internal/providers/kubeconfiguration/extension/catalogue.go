@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/plaintext"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/oncluster"
 	"github.com/aksle-dev/aksle/internal/source"
@@ -106,7 +107,7 @@ func (o *Offer) complete(dir string) error {
 		o.ReleaseTrains = map[string]string{"Stable": "*"}
 	}
 	switch {
-	case o.Type == "" || strings.EqualFold(o.Type, fluxExtension):
+	case o.Type == "" || arm.Same(o.Type, fluxExtension):
 		return errors.New("type is required, and cannot be the built-in " + fluxExtension)
 	case !repositoryURL.MatchString(o.Repository):
 		return errors.New("repository must start with https://, http:// or oci://")
@@ -136,7 +137,7 @@ func readBeside(dir, file string) ([]byte, error) {
 
 func (c Catalogue) offer(extensionType string) *Offer {
 	for i := range c.Extensions {
-		if strings.EqualFold(c.Extensions[i].Type, extensionType) {
+		if arm.Same(c.Extensions[i].Type, extensionType) {
 			return &c.Extensions[i]
 		}
 	}
@@ -150,7 +151,7 @@ func (c Catalogue) upgradeInterval() time.Duration {
 // train returns a release train's range of versions, or "".
 func (o *Offer) train(name string) string {
 	for train, versions := range o.ReleaseTrains {
-		if strings.EqualFold(train, name) {
+		if arm.Same(train, name) {
 			return versions
 		}
 	}

@@ -65,6 +65,8 @@ func (s *Service) Type() *resource.Type {
 		Name: Type, Fields: &schema.Fields{Table: Type, Secret: []string{oncluster.ProtectedSettings}},
 		// azurerm leaves out of a PATCH the settings that it wants removed.
 		Pace: resource.Background, Patch: resource.PatchAll, PatchStatus: 202, PatchReplaces: []string{settings},
+		Links:   []resource.Link{{Path: aksIdentity + ".resourceId", Type: identityType, Permission: "assign/action"}},
+		Notices: standingNotices,
 		Support: support, Present: oncluster.PresentProtected, Admit: s.admitExtension, Reconcile: s.install, Finalize: s.uninstall,
 	})
 }

@@ -3,14 +3,12 @@ package extension
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/flux/setup"
-	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/oncluster"
 	"github.com/aksle-dev/aksle/internal/source"
 )
@@ -124,14 +122,8 @@ func (s *Service) installFlux(ctx context.Context, w *resource.Work) (outcome, e
 }
 
 func fluxOutcome(version string) outcome {
-	result := outcome{
+	return outcome{
 		level: oncluster.Information, code: "Installed", version: version,
 		message: "Flux's resource definitions are installed. Aksle reconciles their objects, so the controllers' pods run nothing.",
 	}
-	if held := fluxIn(version); held != setup.FluxVersion {
-		result.unchecked = notice.Notice{Kind: notice.Assumed, Subject: fluxExtension, Message: fmt.Sprintf(
-			"On Azure, version %s is Flux %s. Here a repository is judged by Flux %s, which has more fields and lacks the old beta APIs. "+
-				"Move to version %s.", version, held, setup.FluxVersion, fluxReleases[0].version)}
-	}
-	return result
 }

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	identityType = "Microsoft.ManagedIdentity/userAssignedIdentities"
-	aksIdentity  = "properties.aksAssignedIdentity"
+	identityType    = "Microsoft.ManagedIdentity/userAssignedIdentities"
+	identityVersion = "2024-11-30"
+	aksIdentity     = "properties.aksAssignedIdentity"
 )
 
 // admitIdentity gives an extension its principal: in identity on Arc, and in aksAssignedIdentity on AKS.
@@ -39,7 +40,7 @@ func (s *Service) admitIdentity(w *resource.Write) error {
 		assigned.Delete("resourceId", "clientId", "objectId")
 		return nil
 	}
-	identity, err := s.userAssigned(w, cluster, assigned.Text("resourceId"))
+	identity, err := userAssigned(w, cluster, assigned.Text("resourceId"))
 	if err != nil {
 		return err
 	}
@@ -49,24 +50,17 @@ func (s *Service) admitIdentity(w *resource.Write) error {
 }
 
 // userAssigned finds the identity that the extension names, or makes one in the cluster's node group.
-func (s *Service) userAssigned(w *resource.Write, cluster *resource.Record, named string) (*resource.Record, error) {
+func userAssigned(w *resource.Write, cluster *resource.Record, named string) (*resource.Record, error) {
 	nodeGroup := arm.GroupID(w.ID.Subscription(), cluster.Body.Text("properties.nodeResourceGroup"))
 	own := nodeGroup.Child("providers", identityType, "ext-"+w.New.UID)
 	id := arm.CleanID(cmp.Or(named, string(own)))
 	identity := w.Tx.Get(id)
 	switch {
 	case id.Is(own) && identity == nil && w.Tx.Get(nodeGroup) != nil:
-		identity = resource.NewRecord(own, identityType, arm.Doc{"location": cluster.Body.Text("location"), "properties": arm.Doc{
-			"clientId": uuid.NewString(), "principalId": uuid.NewString(), "tenantId": s.Tenant,
-		}})
-		w.Tx.Put(identity)
 		resource.EditPrivate(w.New, func(s *state) { s.OwnIdentity = own })
+		return w.Ensure(own, identityVersion, arm.Doc{"location": cluster.Body.Text("location")})
 	case !identity.Is(identityType):
 		return nil, oncluster.Invalid.Refuse(aksIdentity+".resourceId", "There is no user-assigned identity %s.", id)
-	case !id.Is(own):
-		if !id.Is(arm.CleanID(w.OldBody().Text(aksIdentity + ".resourceId"))) {
-			return identity, w.RequireLinked(identityType+"/assign/action", id)
-		}
 	}
 	return identity, nil
 }

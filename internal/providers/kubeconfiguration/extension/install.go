@@ -11,6 +11,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/flux/setup"
 	"github.com/aksle-dev/aksle/internal/helm"
 	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/notice"
@@ -33,22 +34,33 @@ type outcome struct {
 	level, code, message string
 	// version is the one installed, and rejected one that an automatic upgrade failed to install.
 	version, rejected string
-	unchecked         notice.Notice
 }
+
+const notInstalledCode = "NotInstalled"
 
 func notInstalled(name string) outcome {
-	message := "Nothing was installed: this server has no chart for " + name + ". Its operator can name one with --extensions."
 	return outcome{
-		level: oncluster.Warning, code: "NotInstalled", message: message,
-		unchecked: notice.Notice{Kind: notice.OnlyStored, Subject: strings.ToLower(name), Message: message},
+		level: oncluster.Warning, code: notInstalledCode,
+		message: "Nothing was installed: this server has no chart for " + name + ". Its operator can name one with --extensions.",
 	}
 }
 
-func (o outcome) writeTo(tx *resource.Tx, record *resource.Record) {
-	tx.Retract(record.ID, func(notice.Notice) bool { return true })
-	if o.unchecked.Kind != "" {
-		tx.Notify(record.ID, o.unchecked)
+func standingNotices(_ *resource.View, record *resource.Record) []notice.Notice {
+	name, version := strings.ToLower(record.Body.Text(typeField)), record.Body.Text(currentVersion)
+	if held := fluxIn(version); isFlux(record) && held != "" && held != setup.FluxVersion {
+		return []notice.Notice{{Kind: notice.Assumed, Subject: name, Message: fmt.Sprintf(
+			"On Azure, version %s is Flux %s. Here a repository is judged by Flux %s, which has more fields and lacks the old beta APIs. "+
+				"Move to version %s.", version, held, setup.FluxVersion, fluxReleases[0].version)}}
 	}
+	for _, status := range record.Body.Objects("properties.statuses") {
+		if status.Text("code") == notInstalledCode {
+			return []notice.Notice{{Kind: notice.OnlyStored, Subject: name, Message: status.Text("message")}}
+		}
+	}
+	return nil
+}
+
+func (o outcome) writeTo(_ *resource.Tx, record *resource.Record) {
 	if o.version != "" {
 		record.Body.Set(currentVersion, o.version)
 		resource.EditPrivate(record, func(s *state) { s.Train = record.Body.Text(releaseTrain) })
@@ -255,7 +267,9 @@ func applyChart(
 // uninstall leaves Flux's definitions in place: removing them would delete every object of theirs.
 func (s *Service) uninstall(ctx context.Context, w *resource.Work) error {
 	if identity := resource.Peek[state](w.Record).OwnIdentity; identity != "" {
-		w.OnSuccess = func(tx *resource.Tx, _ *resource.Record) { tx.Delete(identity) }
+		if err := w.DeleteOthers(ctx, identity); err != nil {
+			return err
+		}
 	}
 	return s.Undo(ctx, w, func(ctx context.Context, cluster *kube.Cluster) error {
 		if isFlux(w.Record) {

@@ -94,7 +94,7 @@ func (s *Service) listVersions(ctx context.Context, call *resource.Call, args []
 	if major := call.Query.Get("majorVersion"); major != "" {
 		versions = source.InRange(versions, "^"+major+".x-0")
 	}
-	if strings.EqualFold(call.Query.Get("showLatest"), "true") {
+	if arm.Same(call.Query.Get("showLatest"), "true") {
 		versions = versions[:min(1, len(versions))]
 	}
 	all := []any{}
@@ -109,7 +109,7 @@ func (s *Service) readVersion(ctx context.Context, call *resource.Call, args []s
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(versions, args[1]) && (!strings.EqualFold(args[0], fluxExtension) || fluxIn(args[1]) == "") {
+	if !slices.Contains(versions, args[1]) && (!arm.Same(args[0], fluxExtension) || fluxIn(args[1]) == "") {
 		return nil, typeMissing.Refuse("", "The extension type %s has no version %q.", args[0], args[1])
 	}
 	return describeVersion(arm.CleanID(call.Path), args[1]), nil
@@ -121,13 +121,13 @@ func describeVersion(id arm.ID, version string) arm.Doc {
 	}}
 }
 
-var versionsUnavailable = arm.NewRule("extension-versions-unavailable", 400, "ExtensionTypeRegistrationGetFailed", arm.Inferred,
+var versionsUnavailable = arm.NewRule("extension-versions-unavailable", 400, "ExtensionTypeRegistrationGetFailed", arm.Own,
 	"The versions of an extension type are read, and its chart repository does not answer.")
 
 // versionsOf gives the newest first. With no train, they are those of all trains.
 func (s *Service) versionsOf(ctx context.Context, name, train string) ([]string, error) {
 	offer := s.Catalogue.offer(name)
-	if strings.EqualFold(name, fluxExtension) {
+	if arm.Same(name, fluxExtension) {
 		return fluxVersions(), nil
 	}
 	if offer == nil {

@@ -43,8 +43,9 @@ const fluxGroups = ".toolkit.fluxcd.io"
 
 // deploy writes a configuration's objects into the cluster.
 func (s *Service) deploy(ctx context.Context, w *resource.Work) error {
-	// A server that takes the record over must not wake the cluster for nothing.
-	if w.Record.Operation == "" && len(resource.Peek[state](w.Record).Written) > 0 {
+	// A server that takes the record over must not wake the cluster for nothing, nor carry out a create that has failed.
+	own := resource.Peek[state](w.Record)
+	if w.Record.Operation == "" && (len(own.Written) > 0 || w.Record.State != resource.Succeeded && !own.Touched) {
 		return nil
 	}
 	p, err := planOf(w.Record)

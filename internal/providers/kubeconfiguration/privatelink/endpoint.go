@@ -3,7 +3,6 @@ package privatelink
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
@@ -27,9 +26,7 @@ var (
 // ConnectEndpoints makes the private endpoints that target a scope keep a connection in it.
 func ConnectEndpoints(t *resource.Type) *resource.Type {
 	t.Scope, t.Versions, t.Admit = resource.InGroup, []string{"2025-01-01"}, admitEndpoint
-	t.Removed = func(tx *resource.Tx, endpoint *resource.Record) {
-		disconnect(&resource.Write{Tx: tx, Old: endpoint}, nil)
-	}
+	t.Removed = func(tx *resource.Tx, endpoint *resource.Record) { disconnect(tx, endpoint, nil) }
 	t.Join = func(view *resource.View, endpoint *resource.Record, body arm.Doc) {
 		for scope, link := range scopeLinks(body, automaticLinks, manualLinks) {
 			link.Set(connectionState,
@@ -61,7 +58,9 @@ func connectionID(scope arm.ID, endpoint *resource.Record) arm.ID {
 
 func admitEndpoint(w *resource.Write) error {
 	links, before := scopeLinks(w.New.Body, automaticLinks, manualLinks), scopeLinks(w.OldBody(), automaticLinks, manualLinks)
-	disconnect(w, links)
+	if w.Old != nil {
+		disconnect(w.Tx, w.Old, links)
+	}
 	for id, link := range links {
 		link.Delete(connectionState)
 		// Putting the endpoint again must not undo what the scope's owner decided.
@@ -72,13 +71,13 @@ func admitEndpoint(w *resource.Write) error {
 		if scope == nil {
 			return scopeMissing.Refuse("", "There is no private link scope %s.", link.Text("properties.privateLinkServiceId"))
 		}
-		if groups := link.Texts("properties.groupIds"); len(groups) == 0 || slices.ContainsFunc(groups, func(g string) bool {
-			return !strings.EqualFold(g, linkGroup)
-		}) {
+		groups := link.Texts("properties.groupIds")
+		if len(groups) == 0 || slices.ContainsFunc(groups, func(group string) bool { return !arm.Same(group, linkGroup) }) {
 			return groupInvalid.Refuse("groupIds", "The groupIds of a connection to a private link scope must be [%q].", linkGroup)
 		}
 		state := arm.Doc{"status": "Pending", "description": cmp.Or(link.Text("properties.requestMessage"), "Awaiting approval"),
 			"actionsRequired": "None"}
+		// A declared link would ask this of an endpoint's every target, whatever its type.
 		if scopeLinks(w.New.Body, automaticLinks)[id] != nil {
 			if err := w.RequireLinked(scopeType+"/privateEndpointConnectionsApproval/action", scope.ID); err != nil {
 				return err
@@ -86,18 +85,19 @@ func admitEndpoint(w *resource.Write) error {
 			state["status"], state["description"] = approved, "Approved automatically"
 		}
 		body := arm.Doc{}
-		body.Set("properties.privateEndpoint.id", string(w.New.ID))
 		body.Set(connectionState, state)
-		w.Tx.Put(resource.NewRecord(connectionID(scope.ID, w.New), connectionType, body))
+		if _, err := w.Ensure(connectionID(scope.ID, w.New), connectionVersion, body); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 // disconnect deletes an endpoint's connections to all scopes but those to keep.
-func disconnect(w *resource.Write, keep map[arm.ID]arm.Doc) {
-	for scope := range scopeLinks(w.OldBody(), automaticLinks, manualLinks) {
+func disconnect(tx *resource.Tx, endpoint *resource.Record, keep map[arm.ID]arm.Doc) {
+	for scope := range scopeLinks(endpoint.Body, automaticLinks, manualLinks) {
 		if keep[scope] == nil {
-			w.Tx.Delete(connectionID(scope, w.Old))
+			tx.Delete(connectionID(scope, endpoint))
 		}
 	}
 }

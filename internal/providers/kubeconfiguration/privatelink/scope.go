@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
@@ -15,8 +14,9 @@ import (
 )
 
 const (
-	scopeType      = oncluster.Namespace + "/privateLinkScopes"
-	connectionType = scopeType + "/privateEndpointConnections"
+	scopeType         = oncluster.Namespace + "/privateLinkScopes"
+	connectionType    = scopeType + "/privateEndpointConnections"
+	connectionVersion = "2024-11-01-preview"
 	// linkGroup is the one thing in a scope that an endpoint can connect to.
 	linkGroup       = "KubernetesConfiguration"
 	connectionState = "properties.privateLinkServiceConnectionState"
@@ -49,7 +49,7 @@ func privateLinkScopes() *resource.Type {
 		}, {
 			Method: http.MethodGet, Path: "privateLinkResources/*", Summary: "Gets what a private endpoint can connect to.",
 			Read: func(_ context.Context, call *resource.Call) (any, error) {
-				if !strings.EqualFold(call.Args[0], linkGroup) {
+				if !arm.Same(call.Args[0], linkGroup) {
 					return nil, arm.NotFound(call.ID.Child("privateLinkResources", call.Args[0]))
 				}
 				return linkResource(call.Record.ID), nil
@@ -75,7 +75,7 @@ func admitLinkScope(w *resource.Write) error {
 	if !cluster.Names(oncluster.ConnectedClusterType) && !cluster.Names(oncluster.ManagedClusterType) {
 		return clusterInvalid.Refuse(path, "The field %s is %q; it must be the id of a cluster.", path, body.Text(path))
 	}
-	// A scope can cut a cluster off, so naming one takes the right to change it.
+	// A scope can cut a cluster off, so naming one takes the right to change it. A declared link has only one type.
 	if !body.Is(path, w.OldBody().Text(path)) {
 		if err := w.RequireLinked(cluster.Type()+"/write", cluster); err != nil {
 			return err
@@ -103,6 +103,10 @@ func privateEndpointConnections() *resource.Type {
 		Name: connectionType, Fields: &schema.Fields{Table: connectionType, Kept: []string{"properties.privateEndpoint"}}, Pace: resource.Polled,
 		Support: connectionSupport,
 		Admit: func(w *resource.Write) error {
+			if w.Outer != nil {
+				w.New.Body.Set("properties.privateEndpoint.id", string(w.Outer.New.ID))
+				return nil
+			}
 			if w.Old == nil {
 				return connectionMissing.Refuse("",
 					"There is no connection %q. A connection is made by creating a private endpoint that targets the scope.", w.ID.Name())
