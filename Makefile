@@ -82,4 +82,5 @@ lint:
 
 generate:
 	go run ./internal/arm/schema/gen $(AKSLE_SHARED)/azure/specs internal/arm/schema/tables
+	scripts/flux-definitions
 	go run ./internal/docgen docs
