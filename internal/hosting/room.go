@@ -109,7 +109,7 @@ func (h *Host) reserve(ctx context.Context, s *slot, need Need) error {
 		case victim != nil:
 			h.sleep(ctx, victim)
 			continue
-		case time.Since(hopeful) > patience:
+		case shortage != nil && time.Since(hopeful) >= patience:
 			return shortage
 		case need == forCaller && time.Since(began) > callerLimit:
 			return &NoRoomError{Passing: true, Reason: "The cluster is asleep, and the server has no room to wake it " +

@@ -37,6 +37,9 @@ func (x *call) admitDelete(tx *resource.Tx) (change, error) {
 		return change{}, arm.NotFound(x.ID)
 	case old == nil:
 		return change{}, x.checkAncestors(tx.View, x.ID.Parent(), false)
+	case old.Is(resource.UnreadableType) && x.t.Name == arm.GroupType:
+		old = resource.NewRecord(x.ID, x.t.Name, arm.Doc{}) // what it holds is sound, and goes as usual
+		tx.Put(old)
 	case old.Is(resource.UnreadableType):
 		x.Catalog.Remove(tx, x.ID)
 		return done(x.newWrite(tx, old, old)), nil

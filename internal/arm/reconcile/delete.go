@@ -31,6 +31,9 @@ func (e *engine) childrenWithWork(id arm.ID) (children []arm.ID) {
 		return id != ""
 	}
 	for record := range e.repository.Current().Below(id, "") {
+		if record.Is(resource.UnreadableType) {
+			listed[record.ID.Key()] = true // no server works on what lies below it
+		}
 		if t := e.catalog.Declared(record.Type); t != nil && t.DeletesInBackground() && !covered(record.ID) {
 			children, listed[record.ID.Key()] = append(children, record.ID), true
 		}

@@ -3,6 +3,7 @@ package aks
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
@@ -95,14 +96,18 @@ func isDue(cluster *model.Cluster) bool {
 
 // keepAlarms wakes the clusters that are due, one after another.
 func (s *Service) keepAlarms(ctx context.Context) {
+	failedAt := map[string]time.Time{} // by plane, so that one that cannot start is not tried without pause
 	_ = wait.PollUntilContextCancel(ctx, time.Second, false, func(ctx context.Context) (bool, error) { // it ends with ctx
+		maps.DeleteFunc(failedAt, func(_ string, at time.Time) bool { return time.Since(at) > stayAwake })
 		for _, seen := range s.held(s.Repository.Current(), model.ClusterType) {
 			cluster := s.cluster(seen.ID)
-			if cluster == nil || !isDue(cluster) || s.host.Awake(cluster.Plane) {
+			if cluster == nil || !isDue(cluster) || s.host.Awake(cluster.Plane) || !failedAt[cluster.Plane].IsZero() {
 				continue
 			}
 			if _, release, err := s.use(ctx, cluster.ID, hosting.ForAlarm); err == nil {
 				time.AfterFunc(stayAwake, release)
+			} else {
+				failedAt[cluster.Plane] = time.Now()
 			}
 		}
 		return false, nil
