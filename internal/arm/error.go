@@ -3,7 +3,6 @@ package arm
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 )
@@ -36,11 +35,6 @@ func Shorten(text string, limit int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit], "") + "…"
-}
-
-// Invalid refuses the value of a field.
-func Invalid(target, format string, args ...any) *Error {
-	return Errorf(http.StatusBadRequest, "InvalidParameter", format, args...).At(target)
 }
 
 // At names the offending field.
