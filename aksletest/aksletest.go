@@ -92,7 +92,9 @@ func connect(output io.Reader) (*Server, error) {
 		Transport: &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}}},
 		Cloud: cloud.Configuration{
 			ActiveDirectoryAuthorityHost: s.Endpoint + "/",
-			Services:                     map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: s.Endpoint, Audience: s.Endpoint}},
+			Services: map[cloud.ServiceName]cloud.ServiceConfiguration{
+				cloud.ResourceManager: {Endpoint: s.Endpoint, Audience: s.Endpoint},
+			},
 		},
 	}}
 	// With instance discovery, the credential would ask Microsoft about the server.

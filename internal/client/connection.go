@@ -82,8 +82,9 @@ func Find(dataDir string) (Connection, error) {
 	}
 	c := Connection{
 		Endpoint: strings.TrimRight(strings.TrimSpace(os.Getenv("AKSLE_ENDPOINT")), "/"),
-		Tenant:   variable("TENANT_ID"), Subscription: variable("SUBSCRIPTION_ID"), ClientID: variable("CLIENT_ID"), Secret: variable("CLIENT_SECRET"),
-		CA: cmp.Or(os.Getenv("AKSLE_CA_FILE"), os.Getenv("SSL_CERT_FILE")), Bundle: os.Getenv("SSL_CERT_FILE"),
+		Tenant:   variable("TENANT_ID"), Subscription: variable("SUBSCRIPTION_ID"), ClientID: variable("CLIENT_ID"),
+		Secret: variable("CLIENT_SECRET"),
+		CA:     cmp.Or(os.Getenv("AKSLE_CA_FILE"), os.Getenv("SSL_CERT_FILE")), Bundle: os.Getenv("SSL_CERT_FILE"),
 		AzureDir: cmp.Or(os.Getenv("AZURE_CONFIG_DIR"), filepath.Join(DefaultDataDir(), AzureFolder)),
 	}
 	if len(missing) > 0 {
@@ -118,7 +119,8 @@ func (c Connection) Environment() map[string]string {
 		"CURL_CA_BUNDLE":      bundle,
 		"NODE_EXTRA_CA_CERTS": c.CA,
 	}
-	for name, value := range map[string]string{"TENANT_ID": c.Tenant, "SUBSCRIPTION_ID": c.Subscription, "CLIENT_ID": c.ClientID, "CLIENT_SECRET": c.Secret} {
+	for name, value := range map[string]string{"TENANT_ID": c.Tenant, "SUBSCRIPTION_ID": c.Subscription,
+		"CLIENT_ID": c.ClientID, "CLIENT_SECRET": c.Secret} {
 		variables["ARM_"+name], variables["AZURE_"+name] = value, value
 	}
 	maps.DeleteFunc(variables, func(_, value string) bool { return value == "" })

@@ -33,7 +33,8 @@ func New(repository *resource.Repository) *Metrics {
 			Name: "aksle_operation_duration_seconds", Help: "Operations that have ended.", Buckets: prometheus.ExponentialBuckets(0.01, 3, 12),
 		}, []string{"verb", "status"}),
 	}
-	m.registry.MustRegister(m.requests, m.operations, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.registry.MustRegister(m.requests, m.operations, collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	ended := func(record *resource.Record) bool {
 		return record.Is(resource.OperationType) && resource.Peek[resource.Operation](record).Status != resource.InProgress
 	}
@@ -48,7 +49,9 @@ func New(repository *resource.Repository) *Metrics {
 
 // Gauge adds a value that is read at each scrape.
 func (m *Metrics) Gauge(name, help string, labels prometheus.Labels, read func() int64) {
-	m.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 { return float64(read()) }))
+	m.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 {
+		return float64(read())
+	}))
 }
 
 // Observe counts a request.

@@ -37,7 +37,8 @@ type sample struct {
 
 func samples(subscription arm.ID) map[string]sample {
 	const cluster, configurations = "Microsoft.ContainerService/managedClusters", "2025-04-01"
-	source := `{"properties": {"gitRepository": {"url": "https://git.example/a", "repositoryRef": {"branch": "main"}}, "kustomizations": {"a": {}}}}`
+	source := `{"properties": {"gitRepository": {"url": "https://git.example/a", "repositoryRef": {"branch": "main"}},
+		"kustomizations": {"a": {}}}}`
 	return map[string]sample{
 		"resourceGroups":  {body: arm.Doc{"location": "westeurope"}, version: h.GroupVersion},
 		"managedClusters": {body: h.ClusterBody()}, "agentPools": {body: h.PoolBody()},
@@ -133,7 +134,8 @@ func connect(t *testing.T, rig *admission.Rig, collection arm.ID) subject {
 	const version = "2024-11-01-preview"
 	scope := arm.ID(path.Dir(string(collection)))
 	rig.Put(t, scope.GroupID().Child("providers/Microsoft.Network/privateEndpoints/e"), h.NetworkVersion, h.JSON(`{"location": "westeurope",
-		"properties": {"privateLinkServiceConnections": [{"properties": {"privateLinkServiceId": %q, "groupIds": ["KubernetesConfiguration"]}}]}}`, scope))
+		"properties": {"privateLinkServiceConnections": [
+			{"properties": {"privateLinkServiceId": %q, "groupIds": ["KubernetesConfiguration"]}}]}}`, scope))
 	return subject{arm.ID(rig.Do(t, http.MethodGet, collection, version, nil).Objects("value")[0].Text("id")), sample{version: version}}
 }
 

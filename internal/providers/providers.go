@@ -36,7 +36,7 @@ func All(s Services) *resource.Catalog {
 	endpoints.Opaque = false
 	catalog := resource.NewCatalog(stored.Generic, slices.Concat([]resource.Provider{
 		s.Clusters.Provider(), s.Connected.Provider(), s.GitOps.Provider(),
-		s.Access.scope.Provider(), s.Access.Roles.Provider(), managedidentity.Provider(s.Access.Directory), s.Access.Directory.Provider(),
+		s.Access.scope.Provider(), s.Access.Roles.Provider(), managedidentity.Provider(s.Access.Directory), s.Access.Provider(),
 		network.Provider(), {Namespace: arm.Namespace(endpoints.Name), Open: true, Types: []*resource.Type{endpoints}},
 	}, stored.Providers(), []resource.Provider{s.Faults.Provider()})...)
 	s.Access.scope.Catalog = catalog

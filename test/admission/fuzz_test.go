@@ -50,7 +50,8 @@ func FuzzAdmission(f *testing.F) {
 	group := rig.Group(f)
 	subnet := rig.Subnet(f, group, "10.1.0.0/20")
 	rich := h.ClusterBody("networkProfile.networkPlugin", "azure",
-		"windowsProfile", arm.Doc{"adminUsername": "boss", "adminPassword": "Long-enough-Passw0rd"}, "networkProfile.networkPluginMode", "overlay",
+		"windowsProfile", arm.Doc{"adminUsername": "boss", "adminPassword": "Long-enough-Passw0rd"},
+		"networkProfile.networkPluginMode", "overlay",
 		"aadProfile.managed", true,
 		"addonProfiles.azurepolicy.enabled", true, "apiServerAccessProfile.authorizedIPRanges", []string{"203.0.113.0/24"},
 		"pool.vnetSubnetID", subnet, "pool.enableAutoScaling", true, "pool.minCount", 1, "pool.maxCount", 3,

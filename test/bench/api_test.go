@@ -26,7 +26,10 @@ type getter struct {
 
 func newGetter(trusted *http.Client, address, token string) getter {
 	roots := trusted.Transport.(*http.Transport).TLSClientConfig.RootCAs
-	return getter{&http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, MaxIdleConnsPerHost: 8}}, address, "Bearer " + token}
+	return getter{
+		&http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, MaxIdleConnsPerHost: 8}},
+		address, "Bearer " + token,
+	}
 }
 
 func (g getter) get(into io.Writer) {
@@ -76,7 +79,8 @@ func BenchmarkGet(b *testing.B) {
 	defer bare.Close()
 	aksle, plain := compare(ours, newGetter(bare.Client(), bare.URL, ours.key))
 	share := perSecond(aksle) / perSecond(plain)
-	report(b, share >= 1.0/3, "a third", "GET of a cluster: %.0f a second; a bare handler: %.0f; that is %.2f of it", perSecond(aksle), perSecond(plain), share)
+	report(b, share >= 1.0/3, "a third",
+		"GET of a cluster: %.0f a second; a bare handler: %.0f; that is %.2f of it", perSecond(aksle), perSecond(plain), share)
 }
 
 func BenchmarkManyResources(b *testing.B) {
@@ -87,13 +91,15 @@ func BenchmarkManyResources(b *testing.B) {
 			h.Must(s.Send(http.MethodPut, collection.Child(fmt.Sprintf("r%05d", i)), "2024-01-01", arm.Doc{"location": "westeurope"}))
 		}
 		token := h.Must(s.Token(s.Endpoint)).AccessToken
-		return newGetter(s.Plain, s.URL(collection.Child("r00500"), "2024-01-01"), token), newGetter(s.Plain, s.Get(b, collection, "2024-01-01").Text("nextLink"), token)
+		return newGetter(s.Plain, s.URL(collection.Child("r00500"), "2024-01-01"), token), newGetter(s.Plain,
+			s.Get(b, collection, "2024-01-01").Text("nextLink"), token)
 	}
 	fewOne, fewPage := fill(1000)
 	manyOne, manyPage := fill(10_000)
 	for name, pair := range map[string][2]getter{"GET": {fewOne, manyOne}, "a page of 100": {fewPage, manyPage}} {
 		few, many := compare(pair[0], pair[1])
 		ratio := perSecond(few) / perSecond(many)
-		report(b, ratio <= 1.5, "1.5 times", "%s: %.0f a second among 1,000 resources, %.0f among 10,000; %.2f times the time", name, perSecond(few), perSecond(many), ratio)
+		report(b, ratio <= 1.5, "1.5 times",
+			"%s: %.0f a second among 1,000 resources, %.0f among 10,000; %.2f times the time", name, perSecond(few), perSecond(many), ratio)
 	}
 }

@@ -51,7 +51,10 @@ func BenchmarkArcAgents(b *testing.B) {
 		ctx, stop := context.WithCancel(b.Context())
 		var running sync.WaitGroup
 		for i := range agents {
-			a := &agent.Agent{Endpoint: s.Endpoint, Roots: roots, ID: h.ArcID(group, strconv.Itoa(i)), Key: h.Key().PrivateKey, Cluster: cluster, Version: "bench"}
+			a := &agent.Agent{
+				Endpoint: s.Endpoint, Roots: roots, ID: h.ArcID(group, strconv.Itoa(i)), Key: h.Key().PrivateKey, Cluster: cluster,
+				Version: "bench",
+			}
 			s.Put(b, a.ID, h.ArcVersion, h.ArcBody())
 			running.Go(func() { a.Run(ctx) })
 		}
@@ -126,7 +129,8 @@ func BenchmarkArcStatus(b *testing.B) {
 		count, slowest := s.AwaitArc(b, id).Int("totalNodeCount"), 0.0
 		for range 5 {
 			count++
-			h.Must(target.CoreV1().Nodes().Create(b.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("extra-", count)}}, metav1.CreateOptions{}))
+			h.Must(target.CoreV1().Nodes().Create(b.Context(),
+				&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("extra-", count)}}, metav1.CreateOptions{}))
 			slowest = max(slowest, await("totalNodeCount", count))
 		}
 		b.ReportMetric(slowest, "slowest-report-s")

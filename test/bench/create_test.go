@@ -101,12 +101,14 @@ func createWithKwokctl(b *testing.B) time.Duration {
 		"kwokControllerBinary": filepath.Join(tools, "kwok/kwok"), "kubectlBinary": filepath.Join(tools, "main/bin/kubectl"),
 	}
 	for option, program := range map[string]string{
-		"kubeApiserver": "kube-apiserver", "kubeControllerManager": "kube-controller-manager", "kubeScheduler": "kube-scheduler", "etcd": "etcd", "etcdctl": "etcdctl",
+		"kubeApiserver": "kube-apiserver", "kubeControllerManager": "kube-controller-manager",
+		"kubeScheduler": "kube-scheduler", "etcd": "etcd", "etcdctl": "etcdctl",
 	} {
 		options[option+"Binary"] = filepath.Join(tools, "stock/bin", program)
 	}
 	config, kubeconfig := filepath.Join(home, "config.yaml"), filepath.Join(home, "kubeconfig")
-	h.Check(b, os.WriteFile(config, h.Must(json.Marshal(arm.Doc{"apiVersion": "config.kwok.x-k8s.io/v1alpha1", "kind": "KwokctlConfiguration", "options": options})), 0o600))
+	h.Check(b, os.WriteFile(config, h.Must(json.Marshal(arm.Doc{"apiVersion": "config.kwok.x-k8s.io/v1alpha1",
+		"kind": "KwokctlConfiguration", "options": options})), 0o600))
 	kwokctl := func(args ...string) {
 		command := exec.Command(filepath.Join(tools, "kwok/kwokctl"), append(args, "--config", config, "--kubeconfig", kubeconfig)...)
 		command.Env = append(os.Environ(), "HOME="+home, "KWOK_WORKDIR="+home)
@@ -118,7 +120,8 @@ func createWithKwokctl(b *testing.B) time.Duration {
 		kube := h.NewKube(b, h.Must(os.ReadFile(kubeconfig)))
 		for i := range 3 {
 			h.Eventually(b, func() error { // it returns before its API server is ready
-				_, err := kube.CoreV1().Nodes().Create(b.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("node", i)}}, metav1.CreateOptions{})
+				_, err := kube.CoreV1().Nodes().Create(b.Context(),
+					&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("node", i)}}, metav1.CreateOptions{})
 				return err
 			})
 		}
@@ -158,5 +161,6 @@ func BenchmarkThousandNodes(b *testing.B) {
 	}
 	hundred, thousand := grow(100), grow(1000)
 	growth := thousand.median().Seconds() / hundred.median().Seconds()
-	report(b, thousand.median() < 20*time.Second && growth < 12, "under 20 s, and linear", "0 to 100 nodes: %s; to 1,000: %s, %.1f times as long", hundred, thousand, growth)
+	report(b, thousand.median() < 20*time.Second &&
+		growth < 12, "under 20 s, and linear", "0 to 100 nodes: %s; to 1,000: %s, %.1f times as long", hundred, thousand, growth)
 }

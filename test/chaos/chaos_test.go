@@ -236,8 +236,8 @@ func (w *work) orphans(t *testing.T) (found []string) {
 			note("the folder of", folder.Name(), r.name)
 		}
 		const listening = 10
-		for _, socket := range h.Must(h.Must(procfs.NewFS(fmt.Sprint("/proc/",
-			r.Process.Pid))).NetTCP()) { //nolint:staticcheck // netlink would have to enter the namespace
+		proc := h.Must(procfs.NewFS(fmt.Sprint("/proc/", r.Process.Pid)))
+		for _, socket := range h.Must(proc.NetTCP()) { //nolint:staticcheck // netlink would have to enter the namespace
 			if port := strconv.Itoa(int(socket.LocalPort)); socket.St == listening && socket.LocalPort >= 20000 &&
 				socket.LocalPort <= 32000 && !ports.Has(port) {
 				found = append(found, "port "+port+" on "+r.name)

@@ -32,7 +32,8 @@ func TestAz(t *testing.T) {
 	}
 
 	az("group create -n cli -l westeurope")
-	az("aks create -g cli -n one --node-count 1 --kubernetes-version 1.35.8 --service-principal 11111111-1111-1111-1111-111111111111 --client-secret first --ssh-key-value", h.SSHKey())
+	az("aks create -g cli -n one --node-count 1 --kubernetes-version 1.35.8 --service-principal "+
+		"11111111-1111-1111-1111-111111111111 --client-secret first --ssh-key-value", h.SSHKey())
 	h.Equal(t, "the list", az("aks list -g cli -o tsv --query [].name"), "one")
 	az("aks nodepool add -g cli --cluster-name one -n work --node-count 1 --labels tier=work")
 	az("aks scale -g cli -n one --nodepool-name nodepool1 --node-count 2")
@@ -86,7 +87,8 @@ func TestKubectlHelmAndKubelogin(t *testing.T) {
 	h.Contains(t, h.RunFailing(t, exec.Command("kubectl", kubeconfig, "exec", "deployment/shop", "--", "true")), "simulated")
 
 	member, _ := s.Principal(t, admins)
-	login := member.Command("kubelogin", "get-token", "--login", "spn", "--authority-host", s.Endpoint+"/", "--disable-instance-discovery",
+	login := member.Command("kubelogin", "get-token", "--login", "spn", "--authority-host", s.Endpoint+"/",
+		"--disable-instance-discovery",
 		"--server-id", "6dae42f8-4368-4678-94ff-3960e28e3630", "--tenant-id", s.Tenant, "--cache-dir", t.TempDir())
 	h.Check(t, admin.WithToken(h.JSON("%s", h.Run(t, login)).Text("status.token")).ListPods())
 	user := h.Kube{Kubeconfig: s.Kubeconfig(t, id, "User")}

@@ -41,13 +41,15 @@ func newTab(t *testing.T, api h.API) *tab {
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	}
-	for _, name := range strings.Fields("headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync disable-dev-shm-usage") {
+	for _, name := range strings.Fields("headless disable-gpu disable-quic no-first-run disable-background-networking " +
+		"disable-component-update disable-sync disable-dev-shm-usage") {
 		options = append(options, chromedp.Flag(name, true))
 	}
 	b := &tab{t: t, downloads: t.TempDir()}
 	allocator, end := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(end)
-	b.ctx, end = chromedp.NewContext(allocator, chromedp.WithErrorf(func(string, ...any) {})) // a newer browser has events that chromedp lacks
+	// a newer browser has events that chromedp lacks
+	b.ctx, end = chromedp.NewContext(allocator, chromedp.WithErrorf(func(string, ...any) {}))
 	t.Cleanup(end)
 	chromedp.ListenTarget(b.ctx, func(event any) {
 		switch event := event.(type) {
@@ -94,7 +96,8 @@ func (b *tab) eval(expression string) (text string, err error) {
 func (b *tab) see(selector string, parts ...string) {
 	b.t.Helper()
 	h.Eventually(b.t, func() error {
-		text, err := b.eval(fmt.Sprintf(`[...document.querySelectorAll(%q)].map((e) => e.innerText).join(" ").replace(/\s+/g, " ")`, selector))
+		text, err := b.eval(fmt.Sprintf(`[...document.querySelectorAll(%q)].map((e) => e.innerText).join(" ").replace(/\s+/g, " ")`,
+			selector))
 		for _, part := range parts {
 			if err == nil && !strings.Contains(text, part) {
 				err = fmt.Errorf("%s lacks %q: %s", selector, part, text)

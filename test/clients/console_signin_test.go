@@ -99,7 +99,8 @@ func TestConsoleHasOnlyItsPrincipalsRights(t *testing.T) {
 
 	b.open(consoleLink(t, reader))
 	b.see("main", group.Name())
-	s.Aksle(t, "principal", "delete", strings.TrimPrefix(h.Must(b.eval(`document.querySelector("#bar .muted").innerText`)), "Signed in as "))
+	s.Aksle(t, "principal", "delete",
+		strings.TrimPrefix(h.Must(b.eval(`document.querySelector("#bar .muted").innerText`)), "Signed in as "))
 	b.see("main", "Sign in", "has been deleted")
 }
 
@@ -126,7 +127,8 @@ func TestAnotherSiteCannotUseTheConsole(t *testing.T) {
 		return nil
 	})
 
-	for method, address := range map[string]string{http.MethodDelete: s.URL(group, h.GroupVersion), http.MethodPost: s.Endpoint + "/console/token"} {
+	for method, address := range map[string]string{http.MethodDelete: s.URL(group, h.GroupVersion),
+		http.MethodPost: s.Endpoint + "/console/token"} {
 		outcome := h.Must(b.eval(fmt.Sprintf(`fetch(%q, {method: %q, credentials: "include"}).catch((e) => e.name)`, address, method)))
 		h.Equal(t, method+" from another site", outcome, "TypeError")
 	}

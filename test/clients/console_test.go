@@ -97,8 +97,10 @@ func (v *visit) create() {
 	v.see("main", "2 simulated nodes", "no container runs")
 	v.see(".tag", "note "+hostileTag)
 	h.Equal(v.t, "the stored tag", v.server.Get(v.t, v.cluster, h.AKSVersion).Text("tags.note"), hostileTag)
-	h.Equal(v.t, "the title, and elements made from text", h.Must(v.eval(`[document.title, document.querySelectorAll("main img, main script").length]`)), "web · Aksle,0")
-	h.Equal(v.t, "what the policy makes of markup", h.Must(v.eval(`(async () => { document.body.innerHTML = "<b>" })().catch((e) => e.name)`)), "TypeError")
+	h.Equal(v.t, "the title, and elements made from text",
+		h.Must(v.eval(`[document.title, document.querySelectorAll("main img, main script").length]`)), "web · Aksle,0")
+	h.Equal(v.t, "what the policy makes of markup",
+		h.Must(v.eval(`(async () => { document.body.innerHTML = "<b>" })().catch((e) => e.name)`)), "TypeError")
 }
 
 func (v *visit) downloadKubeconfig() {
@@ -139,7 +141,8 @@ func (v *visit) watchUpgrade() {
 
 	v.confirm("Upgrade")
 	v.see(".heading", "Upgrading")
-	from, to := strings.TrimPrefix(second.Status.NodeInfo.KubeletVersion, "v"), v.server.Get(t, v.cluster, h.AKSVersion).Text("properties.kubernetesVersion")
+	from, to := strings.TrimPrefix(second.Status.NodeInfo.KubeletVersion,
+		"v"), v.server.Get(t, v.cluster, h.AKSVersion).Text("properties.kubernetesVersion")
 	v.see("article", "1 of 3 nodes upgraded to "+to, "vmss000001 "+from+" draining", "vmss000002 "+from+" old", "vmss000003 "+to)
 	h.Check(t, budgets.Delete(t.Context(), "stubborn", metav1.DeleteOptions{}))
 	v.see(".heading", "Running")
@@ -157,8 +160,10 @@ func (v *visit) watchOutage() {
 
 func (v *visit) readCompliance() {
 	repository := sourcetest.NewRepository(v.t, sourcetest.Files{"README.md": "nothing to apply"})
-	v.server.Put(v.t, v.cluster.Child("providers/Microsoft.KubernetesConfiguration/fluxConfigurations/shop"), "2025-04-01", h.JSON(`{"properties": {
-		"namespace": "shop", "gitRepository": {"url": %q, "repositoryRef": {"branch": "main"}}, "kustomizations": {"apps": {"path": "./missing"}}}}`, repository.HTTP().URL))
+	v.server.Put(v.t, v.cluster.Child("providers/Microsoft.KubernetesConfiguration/fluxConfigurations/shop"), "2025-04-01",
+		h.JSON(`{"properties": {
+		"namespace": "shop", "gitRepository": {"url": %q, "repositoryRef": {"branch": "main"}},
+		"kustomizations": {"apps": {"path": "./missing"}}}}`, repository.HTTP().URL))
 	v.see(".objects", "GitRepository shop/shop Compliant", "Kustomization shop/shop-apps Non-Compliant")
 	v.see(".objects .message.bad", "missing")
 	v.press("Clusters")
@@ -196,5 +201,6 @@ func (v *visit) readRefusal() {
 	v.press("Activity")
 	v.see(".activity", "Succeeded managedClusters/delete shop / web owner")
 	v.press("Refused or failed")
-	v.see(".activity tbody:last-child", "Refused managedClusters/write", fmt.Sprintf("Code %s Rule %s Field %s", refusal.Code, refusal.Rule, refusal.Target))
+	v.see(".activity tbody:last-child",
+		"Refused managedClusters/write", fmt.Sprintf("Code %s Rule %s Field %s", refusal.Code, refusal.Rule, refusal.Target))
 }

@@ -31,7 +31,10 @@ func TestTheWalkThroughOnAStockEtcd(t *testing.T) {
 	member := h.Background(t, etcd)
 	member.Await(t, "ready to serve client requests")
 
-	flags := []string{"--etcd-endpoints", "https://127.0.0.1:" + clientPort, "--key-file", dir + "/state.key", "--etcd-ca", dir + "/etcd-ca.pem", "--etcd-ca-key", dir + "/etcd-ca.key"}
+	flags := []string{
+		"--etcd-endpoints", "https://127.0.0.1:" + clientPort, "--key-file", dir + "/state.key",
+		"--etcd-ca", dir + "/etcd-ca.pem", "--etcd-ca-key", dir + "/etcd-ca.key",
+	}
 	first := h.Start(t, flags...)
 	id := first.Cluster(t)
 	kube, second := first.Admin(t, id), h.Start(t, flags...)

@@ -72,7 +72,8 @@ func TestANewcomersFirstSteps(t *testing.T) {
 	n.env = append(n.env, "VERSION=v1.2.3")
 	h.Run(t, n.shell(n.clone, "make dist"))
 	name := fmt.Sprintf("aksle_1.2.3_%s_%s", runtime.GOOS, runtime.GOARCH)
-	h.Contains(t, n.read("dist/aksle_1.2.3_checksums.txt"), fmt.Sprintf("%x  %s.tar.gz", sha256.Sum256([]byte(n.read("dist/"+name+".tar.gz"))), name))
+	h.Contains(t, n.read("dist/aksle_1.2.3_checksums.txt"),
+		fmt.Sprintf("%x  %s.tar.gz", sha256.Sum256([]byte(n.read("dist/"+name+".tar.gz"))), name))
 	n.home = t.TempDir()
 	n.env = append(n.env, "HOME="+n.home)
 	h.Run(t, exec.Command("tar", "-xzf", filepath.Join(n.clone, "dist", name+".tar.gz"), "-C", n.home))
@@ -82,7 +83,8 @@ func TestANewcomersFirstSteps(t *testing.T) {
 
 	workflow := n.read("examples/github-actions/terraform.yml")
 	lastStep := workflow[strings.LastIndex(workflow, "run: ")+len("run: "):]
-	output := h.Run(t, n.shell(filepath.Join(n.clone, "examples/basic"), fmt.Sprintf("PATH='%s':$PATH\n%s", filepath.Join(n.home, name), lastStep)))
+	output := h.Run(t, n.shell(filepath.Join(n.clone, "examples/basic"),
+		fmt.Sprintf("PATH='%s':$PATH\n%s", filepath.Join(n.home, name), lastStep)))
 	h.Contains(t, output, "1 passed, 0 failed")
 }
 

@@ -15,10 +15,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aksle-dev/aksle/internal/arm"
-	"github.com/aksle-dev/aksle/test/admission"
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/test/admission"
 	h "github.com/aksle-dev/aksle/test/harness"
 	"github.com/aksle-dev/aksle/test/reference"
 )

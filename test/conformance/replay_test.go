@@ -169,7 +169,8 @@ func ourVersions(recordings string) (pairs []string) {
 
 // provide makes the identities and subnets that a request refers to.
 func provide(t *testing.T, rig *admission.Rig, request arm.Doc) {
-	for _, match := range regexp.MustCompile(`(?i)"(/subscriptions/[^"]*/(subnets|userAssignedIdentities)/[^"/]+)"`).FindAllStringSubmatch(text(request), -1) {
+	named := regexp.MustCompile(`(?i)"(/subscriptions/[^"]*/(subnets|userAssignedIdentities)/[^"/]+)"`)
+	for _, match := range named.FindAllStringSubmatch(text(request), -1) {
 		id, here := arm.ID(match[1]), arm.Doc{"location": request["location"]}
 		if strings.HasPrefix(id.Group(), "MC_") || !request.Has("location") ||
 			rig.Send(http.MethodGet, id, h.NetworkVersion, nil).Status == http.StatusOK {

@@ -29,7 +29,8 @@ import (
 
 func serviceAccountToken(t *testing.T, kube h.Kube, audiences ...string) string {
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: audiences}}
-	return h.Must(kube.CoreV1().ServiceAccounts("default").CreateToken(t.Context(), "default", request, metav1.CreateOptions{})).Status.Token
+	return h.Must(kube.CoreV1().ServiceAccounts("default").CreateToken(t.Context(),
+		"default", request, metav1.CreateOptions{})).Status.Token
 }
 
 // signedIn uses a cluster's user kubeconfig, whose exec plugin signs in as the principal.
@@ -58,7 +59,8 @@ func TestRolesDecideInARMAndInTheCluster(t *testing.T) {
 	denied(user, http.MethodGet, s.Scope().Child("providers/Microsoft.ContainerService/managedClusters"))
 	h.Equal(t, "subscriptions without a role", len(user.Get(t, "/subscriptions", "2022-12-01").Objects("value")), 0)
 	s.Assign(t, "Reader", team, id.GroupID())
-	h.Equal(t, "clusters that a group's Reader sees", len(user.Get(t, s.Scope().Child("providers/Microsoft.ContainerService/managedClusters"), h.AKSVersion).Objects("value")), 1)
+	h.Equal(t, "clusters that a group's Reader sees",
+		len(user.Get(t, s.Scope().Child("providers/Microsoft.ContainerService/managedClusters"), h.AKSVersion).Objects("value")), 1)
 	denied(user, http.MethodPost, id.Child("listClusterUserCredential"))
 	denied(user, http.MethodDelete, id)
 	s.Assign(t, "Azure Kubernetes Service Cluster User Role", userID, id)
@@ -72,7 +74,8 @@ func TestRolesDecideInARMAndInTheCluster(t *testing.T) {
 	_, otherNamespace := kube.CoreV1().Pods("kube-system").List(t.Context(), metav1.ListOptions{})
 	_, secrets := kube.CoreV1().Secrets("default").List(t.Context(), metav1.ListOptions{})
 	exec := kube.CoreV1().RESTClient().Get().AbsPath("/api/v1/namespaces/default/pods/any/exec").Do(t.Context()).Error()
-	h.Equal(t, "forbidden to a reader", []bool{apierrors.IsForbidden(otherNamespace), apierrors.IsForbidden(secrets), apierrors.IsForbidden(exec)}, []bool{true, true, true})
+	h.Equal(t, "forbidden to a reader", []bool{apierrors.IsForbidden(otherNamespace), apierrors.IsForbidden(secrets),
+		apierrors.IsForbidden(exec)}, []bool{true, true, true})
 	s.Delete(t, reader, h.RoleVersion)
 	h.Equal(t, "pods are forbidden once the role is gone", apierrors.IsForbidden(kube.ListPods()), true)
 
@@ -90,7 +93,8 @@ func TestRolesDecideInARMAndInTheCluster(t *testing.T) {
 
 	s.Edit(t, id, func(p arm.Doc) { p.Set("disableLocalAccounts", true) })
 	h.Refused(t, s.Try(http.MethodPost, id.Child("listClusterAdminCredential"), h.AKSVersion, nil), "BadRequest")
-	h.Equal(t, "issued credentials are unknown", []bool{apierrors.IsUnauthorized(local.ListPods()), apierrors.IsUnauthorized(local.WithToken(local.Config.BearerToken).ListPods())}, []bool{true, true})
+	h.Equal(t, "issued credentials are unknown", []bool{apierrors.IsUnauthorized(local.ListPods()),
+		apierrors.IsUnauthorized(local.WithToken(local.Config.BearerToken).ListPods())}, []bool{true, true})
 	member, _ := s.Principal(t, admins)
 	signedIn(t, kubeconfig, member).Deploy(t, h.Deployment("web", 1, "10m"))
 }
@@ -99,9 +103,12 @@ func TestAttachingAResourceTakesARightOnIt(t *testing.T) {
 	t.Parallel()
 	s := shared(t)
 	theirs, mine := s.Group(t), s.Group(t)
-	network, identity := theirs.Child("providers/Microsoft.Network/virtualNetworks/net"), theirs.Child("providers/Microsoft.ManagedIdentity/userAssignedIdentities/app")
-	s.Put(t, network, h.NetworkVersion, h.JSON(`{"location": "westeurope", "properties": {"addressSpace": {"addressPrefixes": ["10.1.0.0/16"]}, "subnets": [
-		{"name": "first", "properties": {"addressPrefix": "10.1.0.0/24"}}, {"name": "second", "properties": {"addressPrefix": "10.1.1.0/24"}}]}}`))
+	network, identity := theirs.Child("providers/Microsoft.Network/virtualNetworks/net"),
+		theirs.Child("providers/Microsoft.ManagedIdentity/userAssignedIdentities/app")
+	s.Put(t, network, h.NetworkVersion, h.JSON(`{"location": "westeurope", "properties": {"addressSpace": {"addressPrefixes": ["10.1.0.0/16"]},
+		"subnets": [
+		{"name": "first", "properties": {"addressPrefix": "10.1.0.0/24"}},
+		{"name": "second", "properties": {"addressPrefix": "10.1.1.0/24"}}]}}`))
 	s.Put(t, identity, "2023-01-31", arm.Doc{"location": "westeurope"})
 	user, userID := s.Principal(t)
 	s.Assign(t, "Contributor", userID, mine)
@@ -112,7 +119,8 @@ func TestAttachingAResourceTakesARightOnIt(t *testing.T) {
 
 	id, first := h.ClusterID(mine, "c"), network.Child("subnets/first")
 	address := arm.Doc{"id": theirs.Child("providers/Microsoft.Network/publicIPAddresses/out")}
-	lacks(id, h.ClusterBody("networkProfile.loadBalancerProfile.outboundIPs.publicIPs", []arm.Doc{address}), "publicIPAddresses/join/action")
+	lacks(id, h.ClusterBody("networkProfile.loadBalancerProfile.outboundIPs.publicIPs", []arm.Doc{address}),
+		"publicIPAddresses/join/action")
 	lacks(id, h.ClusterBody("identityProfile.kubeletidentity.resourceId", identity), "assign/action")
 	body := h.ClusterBody("pool.vnetSubnetID", strings.ToUpper(string(first)))
 	body["identity"] = arm.Doc{"type": "UserAssigned", "userAssignedIdentities": arm.Doc{string(identity): arm.Doc{}}}
@@ -136,7 +144,8 @@ func TestWorkloadIdentityAndKeyRotation(t *testing.T) {
 	kube, issuer := s.Admin(t, id), s.Get(t, id, h.AKSVersion).Text("properties.oidcIssuerProfile.issuerURL")
 	_, discovery := raw(t, s, http.MethodGet, issuer[len(s.Endpoint):]+".well-known/openid-configuration", "", "")
 	_, keys := raw(t, s, http.MethodGet, discovery.Text("jwks_uri")[len(s.Endpoint):], "", "")
-	h.Equal(t, "the published keys", keys, h.JSON("%s", h.Must(kube.Discovery().RESTClient().Get().AbsPath("/openid/v1/jwks").DoRaw(t.Context()))))
+	h.Equal(t, "the published keys", keys,
+		h.JSON("%s", h.Must(kube.Discovery().RESTClient().Get().AbsPath("/openid/v1/jwks").DoRaw(t.Context()))))
 
 	identityID := id.GroupID().Child("providers/Microsoft.ManagedIdentity/userAssignedIdentities/app")
 	identity := s.Put(t, identityID, "2023-01-31", arm.Doc{"location": "westeurope"}).Object("properties")
@@ -145,7 +154,8 @@ func TestWorkloadIdentityAndKeyRotation(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "token")
 		h.Check(t, os.WriteFile(file, []byte(assertion), 0o600))
 		token, err := h.Must(azidentity.NewWorkloadIdentityCredential(&azidentity.WorkloadIdentityCredentialOptions{
-			ClientOptions: options.ClientOptions, ClientID: identity.Text("clientId"), TenantID: s.Tenant, TokenFilePath: file, DisableInstanceDiscovery: true,
+			ClientOptions: options.ClientOptions, ClientID: identity.Text("clientId"), TenantID: s.Tenant, TokenFilePath: file,
+			DisableInstanceDiscovery: true,
 		})).GetToken(t.Context(), policy.TokenRequestOptions{Scopes: []string{s.Endpoint + "/.default"}})
 		return token.Token, err
 	}
@@ -160,7 +170,8 @@ func TestWorkloadIdentityAndKeyRotation(t *testing.T) {
 	assertion, plain := serviceAccountToken(t, kube, "api://AzureADTokenExchange"), serviceAccountToken(t, kube)
 	refused(assertion, "AADSTS700213")
 	s.Put(t, identityID.Child("federatedIdentityCredentials/pod"), "2023-01-31",
-		h.JSON(`{"properties": {"issuer": %q, "subject": "system:serviceaccount:default:default", "audiences": ["api://AzureADTokenExchange"]}}`, issuer))
+		h.JSON(`{"properties": {"issuer": %q, "subject": "system:serviceaccount:default:default",
+			"audiences": ["api://AzureADTokenExchange"]}}`, issuer))
 	refused(plain, "AADSTS700213")
 	s.Assign(t, "Reader", identity.Text("principalId"), id)
 	response, _ := raw(t, s, http.MethodGet, string(id)+"?api-version="+h.AKSVersion, h.Must(exchange(assertion)), "")
@@ -180,7 +191,8 @@ func TestSettingsThatOpenAndClose(t *testing.T) {
 	t.Parallel()
 	s := shared(t)
 	id := h.ClusterID(s.Group(t), "c")
-	s.Put(t, id, "2020-01-01", h.ClusterBody("enableRBAC", false, "enablePodSecurityPolicy", true, "apiServerAccessProfile.authorizedIPRanges", []string{"203.0.113.0/24"}))
+	s.Put(t, id, "2020-01-01", h.ClusterBody("enableRBAC", false, "enablePodSecurityPolicy", true,
+		"apiServerAccessProfile.authorizedIPRanges", []string{"203.0.113.0/24"}))
 	kube := s.Admin(t, id)
 	h.Check(t, kube.WithToken(serviceAccountToken(t, kube)).ListPods())
 	h.Contains(t, s.Log.String(), "authorizedIPRanges is not enforced")

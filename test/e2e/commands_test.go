@@ -47,7 +47,8 @@ func TestEverydayCommands(t *testing.T) {
 	aksle("cluster", "credentials", "mine", "--file", link)
 	aksle("cluster", "credentials", "mine", "--file", link)
 	merged := h.Must(clientcmd.LoadFromFile(file))
-	h.Equal(t, "the merged file", []any{len(merged.Contexts), merged.CurrentContext, merged.AuthInfos["mine"].Token, merged.Clusters["mine"].CertificateAuthority},
+	h.Equal(t, "the merged file",
+		[]any{len(merged.Contexts), merged.CurrentContext, merged.AuthInfos["mine"].Token, merged.Clusters["mine"].CertificateAuthority},
 		[]any{2, "mine-2", "precious", "ca.pem"})
 	h.Check(t, h.NewKube(t, h.Must(os.ReadFile(file))).ListPods())
 	for _, content := range []string{"clusters: [unfinished", "shopping: [milk]\n"} {

@@ -77,11 +77,13 @@ func TestKillDuringCreateAndDelete(t *testing.T) {
 	kube := s.Admin(t, id)
 	kube.Deploy(t, h.Deployment("web", 2, "10m"))
 	const secret = "a-secret-that-must-not-be-on-disk"
-	h.Must(kube.CoreV1().Secrets("default").Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "s"}, StringData: map[string]string{"k": secret}}, metav1.CreateOptions{}))
+	h.Must(kube.CoreV1().Secrets("default").Create(t.Context(),
+		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "s"}, StringData: map[string]string{"k": secret}}, metav1.CreateOptions{}))
 
 	crash(t, s)
 	h.Eventually(t, kube.ListPods)
-	h.Equal(t, "the Secret, through the old kubeconfig", string(h.Must(kube.CoreV1().Secrets("default").Get(t.Context(), "s", metav1.GetOptions{})).Data["k"]), secret)
+	h.Equal(t, "the Secret, through the old kubeconfig",
+		string(h.Must(kube.CoreV1().Secrets("default").Get(t.Context(), "s", metav1.GetOptions{})).Data["k"]), secret)
 	h.Equal(t, "the kubeconfig", s.Kubeconfig(t, id, "Admin"), kube.Kubeconfig)
 	h.Equal(t, "nodes", len(kube.Nodes(t, "")), 2)
 	refuseOnDisk(t, s.Dir, secret, kube.Config.BearerToken)
@@ -111,13 +113,15 @@ func TestKillDuringCreateAndDelete(t *testing.T) {
 	etcd := h.Must(store.Embed(t.Context(), filepath.Join(s.Dir, "etcd"), make([]byte, store.KeySize)))
 	defer etcd.Close()
 	tenant := h.Must(etcd.OpenTenant(t.Context(), plane, "test"))
-	left := h.Must(etcdClient(t, tenant.Endpoints[0], tenant.ServerCA, h.Must(tenant.Client.TLS())).Get(t.Context(), tenant.Prefix, clientv3.WithPrefix(), clientv3.WithCountOnly()))
+	left := h.Must(etcdClient(t, tenant.Endpoints[0], tenant.ServerCA, h.Must(tenant.Client.TLS())).Get(t.Context(),
+		tenant.Prefix, clientv3.WithPrefix(), clientv3.WithCountOnly()))
 	h.Equal(t, "keys left in etcd", left.Count, 0)
 }
 
 func etcdClient(t *testing.T, endpoint, ca string, certificate tls.Certificate) *clientv3.Client {
 	client := h.Must(clientv3.New(clientv3.Config{
-		Endpoints: []string{endpoint}, Logger: zap.NewNop(), TLS: &tls.Config{RootCAs: pki.Pair{Cert: ca}.Pool(), Certificates: []tls.Certificate{certificate}},
+		Endpoints: []string{endpoint}, Logger: zap.NewNop(),
+		TLS: &tls.Config{RootCAs: pki.Pair{Cert: ca}.Pool(), Certificates: []tls.Certificate{certificate}},
 	}))
 	t.Cleanup(func() { _ = client.Close() })
 	return client
@@ -147,14 +151,16 @@ func TestClustersOpenNothingOfEachOther(t *testing.T) {
 	flag := func(server int, name string) string {
 		return regexp.MustCompile("--" + name + `=(\S+)`).FindStringSubmatch(servers[server])[1]
 	}
-	etcd := etcdClient(t, flag(0, "etcd-servers"), string(h.Must(os.ReadFile(flag(0, "etcd-cafile")))), h.Must(tls.LoadX509KeyPair(flag(0, "etcd-certfile"), flag(0, "etcd-keyfile"))))
+	etcd := etcdClient(t, flag(0, "etcd-servers"), string(h.Must(os.ReadFile(flag(0, "etcd-cafile")))),
+		h.Must(tls.LoadX509KeyPair(flag(0, "etcd-certfile"), flag(0, "etcd-keyfile"))))
 	if h.Must(etcd.Get(t.Context(), flag(0, "etcd-prefix"), clientv3.WithPrefix(), clientv3.WithCountOnly())).Count == 0 {
 		t.Error("the etcd user finds nothing under its own prefix")
 	}
 	for _, prefix := range []string{flag(1, "etcd-prefix"), "/aksle/state/", "/"} {
 		_, readErr := etcd.Get(context.Background(), prefix, clientv3.WithPrefix())
 		_, writeErr := etcd.Put(context.Background(), prefix+"x", "y")
-		h.Equal(t, "reading and writing "+prefix, fmt.Sprint(readErr, writeErr), fmt.Sprint(rpctypes.ErrPermissionDenied, rpctypes.ErrPermissionDenied))
+		h.Equal(t, "reading and writing "+prefix, fmt.Sprint(readErr, writeErr),
+			fmt.Sprint(rpctypes.ErrPermissionDenied, rpctypes.ErrPermissionDenied))
 	}
 }
 
@@ -162,9 +168,12 @@ func TestAFailedStartGivesTheComponentsReason(t *testing.T) {
 	t.Parallel()
 	s := shared(t)
 	id := h.ClusterID(s.Group(t), "c")
-	body := h.ClusterBody("networkProfile", arm.Doc{"ipFamilies": []string{"IPv4", "IPv6"}, "serviceCidrs": []string{"10.0.0.0/16", "::ffff:10.1.0.0/112"}})
-	h.Contains(t, h.Refused(t, s.Try(http.MethodPut, id, h.AKSVersion, body), "ControlPlaneStartFailed").Message, "kube-apiserver", "service-cluster-ip-range")
+	body := h.ClusterBody("networkProfile",
+		arm.Doc{"ipFamilies": []string{"IPv4", "IPv6"}, "serviceCidrs": []string{"10.0.0.0/16", "::ffff:10.1.0.0/112"}})
+	h.Contains(t, h.Refused(t, s.Try(http.MethodPut, id, h.AKSVersion, body), "ControlPlaneStartFailed").Message,
+		"kube-apiserver", "service-cluster-ip-range")
 	failed := s.Get(t, id, h.AKSVersion).Object("properties")
-	h.Equal(t, "the states", []string{failed.Text("provisioningState"), failed.Objects("agentPoolProfiles")[0].Text("provisioningState")}, []string{"Failed", "Failed"})
+	h.Equal(t, "the states", []string{failed.Text("provisioningState"),
+		failed.Objects("agentPoolProfiles")[0].Text("provisioningState")}, []string{"Failed", "Failed"})
 	s.Delete(t, id, h.AKSVersion)
 }

@@ -27,16 +27,19 @@ func TestFaultsOnDemand(t *testing.T) {
 	add("throttle", "--count", "1", "--duration", "3s")
 	s.Get(t, id.GroupID(), h.GroupVersion) // outside the fault's scope
 	response, _ := raw(t, s, http.MethodGet, string(id)+"?api-version="+h.AKSVersion, h.Must(s.Token(s.Endpoint)).AccessToken, "")
-	h.Equal(t, "a throttled request", []any{response.StatusCode, response.Header.Get("Retry-After")}, []any{http.StatusTooManyRequests, "3"})
+	h.Equal(t, "a throttled request", []any{response.StatusCode, response.Header.Get("Retry-After")},
+		[]any{http.StatusTooManyRequests, "3"})
 
 	add("fail", "--code", "ZonalAllocationFailed", "--action", "agentPools/write")
 	spot := h.PoolBody("scaleSetPriority", "Spot", "count", 2)
 	h.Refused(t, s.Try(http.MethodPut, work, h.AKSVersion, spot), "ZonalAllocationFailed")
-	h.Equal(t, "the failed pool", []any{s.Get(t, work, h.AKSVersion).Text("properties.provisioningState"), len(kube.Nodes(t, "work"))}, []any{"Failed", 0})
+	h.Equal(t, "the failed pool",
+		[]any{s.Get(t, work, h.AKSVersion).Text("properties.provisioningState"), len(kube.Nodes(t, "work"))}, []any{"Failed", 0})
 	s.Put(t, work, h.AKSVersion, spot)
 
 	add("evict-spot")
-	h.Equal(t, "the pool that deletes", []any{ready("work"), s.Get(t, work, h.AKSVersion).Int("properties.count")}, []any{[]bool{true}, 1})
+	h.Equal(t, "the pool that deletes", []any{ready("work"), s.Get(t, work, h.AKSVersion).Int("properties.count")},
+		[]any{[]bool{true}, 1})
 	s.Put(t, id.Child("agentPools/kept"), h.AKSVersion, h.PoolBody("scaleSetPriority", "Spot", "scaleSetEvictionPolicy", "Deallocate"))
 	add("evict-spot", "--node", kube.Nodes(t, "kept")[0].Name)
 	h.Equal(t, "the pool that deallocates", ready("kept"), []bool{false})

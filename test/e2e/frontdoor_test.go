@@ -146,7 +146,7 @@ func TestOperationsInProgress(t *testing.T) {
 	h.Refused(t, s.Try(http.MethodPut, id.Child("agentPools/work"), h.AKSVersion, h.PoolBody()), "OperationNotAllowed")
 
 	s.Post(t, id.Child("abort"), h.AKSVersion, nil)
-	h.Refused(t, s.Wait(t.Context(), first), "Canceled")
+	h.RefusedBy(t, h.Refused(t, s.Wait(t.Context(), first), "Canceled"), "aborted")
 	h.Equal(t, "the state", s.Get(t, id, h.AKSVersion).Text("properties.provisioningState"), "Canceled")
 	h.Refused(t, s.Try(http.MethodPost, id.Child("abort"), h.AKSVersion, nil), "OperationNotAllowed")
 

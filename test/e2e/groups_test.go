@@ -28,7 +28,7 @@ func TestARefusedDeletionOfAGroupChangesNothingInIt(t *testing.T) {
 		return len(s.Get(t, scopeID(elsewhere), scopeVersion).Objects("properties.privateEndpointConnections"))
 	}
 
-	h.RefusedBy(t, s.Try(http.MethodDelete, group, h.GroupVersion, nil), "subnet-in-use")
+	h.Refused(t, s.Try(http.MethodDelete, group, h.GroupVersion, nil), "InUseSubnetCannotBeDeleted")
 	h.Equal(t, "the endpoint's connections", connections(), 1)
 	s.Delete(t, cluster, h.AKSVersion)
 	s.Delete(t, group, h.GroupVersion)

@@ -27,11 +27,13 @@ func TestCurrentSDKFromTokenToRollout(t *testing.T) {
 		Properties: &armcontainerservice.ManagedClusterProperties{
 			DNSPrefix: to.Ptr("sdk"), KubernetesVersion: to.Ptr("1.37"),
 			AgentPoolProfiles: []*armcontainerservice.ManagedClusterAgentPoolProfile{{
-				Name: to.Ptr("system"), Count: to.Ptr[int32](2), VMSize: to.Ptr("Standard_D2s_v3"), Mode: to.Ptr(armcontainerservice.AgentPoolModeSystem),
+				Name: to.Ptr("system"), Count: to.Ptr[int32](2), VMSize: to.Ptr("Standard_D2s_v3"),
+				Mode: to.Ptr(armcontainerservice.AgentPoolModeSystem),
 			}},
 		},
 	}, nil)).PollUntilDone(ctx, nil))
-	h.Equal(t, "the cluster", []string{*created.Properties.ProvisioningState, *created.Location, *created.Properties.KubernetesVersion, *created.Properties.CurrentKubernetesVersion},
+	h.Equal(t, "the cluster", []string{*created.Properties.ProvisioningState, *created.Location,
+		*created.Properties.KubernetesVersion, *created.Properties.CurrentKubernetesVersion},
 		[]string{"Succeeded", "westeurope", "1.37", "1.37.2"})
 
 	kubeconfig := h.Must(clusters.ListClusterUserCredentials(ctx, group, "executor", nil)).Kubeconfigs[0].Value
@@ -51,13 +53,16 @@ func TestCurrentSDKFromTokenToRollout(t *testing.T) {
 	kube.Deploy(t, h.Deployment("web", 3, "100m"))
 
 	h.Must(h.Must(pools.BeginCreateOrUpdate(ctx, group, "executor", "work", armcontainerservice.AgentPool{
-		Properties: &armcontainerservice.ManagedClusterAgentPoolProfileProperties{Count: to.Ptr[int32](1), VMSize: to.Ptr("Standard_D4s_v5")},
+		Properties: &armcontainerservice.ManagedClusterAgentPoolProfileProperties{
+			Count: to.Ptr[int32](1), VMSize: to.Ptr("Standard_D4s_v5"),
+		},
 	}, nil)).PollUntilDone(ctx, nil))
 	h.Equal(t, "nodes of the new pool", len(kube.Nodes(t, "work")), 1)
 	h.Must(h.Must(pools.BeginDelete(ctx, group, "executor", "work", nil)).PollUntilDone(ctx, nil))
 	h.Equal(t, "nodes of the deleted pool", len(kube.Nodes(t, "work")), 0)
 
-	tagged := h.Must(h.Must(clusters.BeginUpdateTags(ctx, group, "executor", armcontainerservice.TagsObject{Tags: map[string]*string{"team": to.Ptr("a")}}, nil)).PollUntilDone(ctx, nil))
+	tagged := h.Must(h.Must(clusters.BeginUpdateTags(ctx, group,
+		"executor", armcontainerservice.TagsObject{Tags: map[string]*string{"team": to.Ptr("a")}}, nil)).PollUntilDone(ctx, nil))
 	h.Equal(t, "the tag", *tagged.Tags["team"], "a")
 	h.Must(h.Must(clusters.BeginDelete(ctx, group, "executor", nil)).PollUntilDone(ctx, nil))
 	h.Equal(t, "clusters left", len(h.Must(clusters.NewListByResourceGroupPager(group, nil).NextPage(ctx)).Value), 0)

@@ -44,7 +44,8 @@ func TestDemoAndItsDataFolder(t *testing.T) {
 	h.NewKube(t, h.Must(os.ReadFile(filepath.Join(s.Dir, "demo.kubeconfig")))).Deploy(t, h.Deployment("web", 1, "10m"))
 
 	h.Check(t, filepath.WalkDir(s.Dir, func(path string, entry fs.DirEntry, err error) error {
-		if info, gone := os.Stat(path); err == nil && gone == nil && !entry.IsDir() && info.Mode().Perm()&0o077 != 0 && entry.Name() != "etcd.log" {
+		if info, gone := os.Stat(path); err == nil && gone == nil && !entry.IsDir() && info.Mode().Perm()&0o077 != 0 &&
+			entry.Name() != "etcd.log" {
 			t.Errorf("others may read %s", path)
 		}
 		return nil
@@ -74,7 +75,8 @@ func TestEnvKeepsAnOddFolderNameText(t *testing.T) {
 		return h.Run(t, exec.Command(h.Binary(), "env", "--data-dir", link, "--format", format))
 	}
 	variables := h.JSON("%s", env("json"))
-	h.Equal(t, "the variables", []any{variables["AKSLE_ENDPOINT"], variables["ARM_CLIENT_SECRET"], variables["AZURE_CONFIG_DIR"], variables["GO_AZURE_SDK_SKIP_POLLING_DELAY"]},
+	h.Equal(t, "the variables", []any{variables["AKSLE_ENDPOINT"], variables["ARM_CLIENT_SECRET"],
+		variables["AZURE_CONFIG_DIR"], variables["GO_AZURE_SDK_SKIP_POLLING_DELAY"]},
 		[]any{s.Endpoint, s.Secret, link + "/azure", "true"})
 	h.Contains(t, string(h.Must(os.ReadFile(variables.Text("SSL_CERT_FILE")))), string(h.Must(os.ReadFile(s.CA))))
 	h.Equal(t, "what sh makes of them", h.Run(t, exec.Command("sh", "-c", env("sh")+`printf %s "$AZURE_CONFIG_DIR"`)), link+"/azure")

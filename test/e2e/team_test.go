@@ -28,11 +28,13 @@ func TestBackupRestoreAndReplicas(t *testing.T) {
 	id := s.Cluster(t)
 	kube := s.Admin(t, id)
 	const secret = "a-secret-that-was-never-on-disk"
-	h.Must(kube.CoreV1().Secrets("default").Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "s"}, StringData: map[string]string{"k": secret}}, metav1.CreateOptions{}))
+	h.Must(kube.CoreV1().Secrets("default").Create(t.Context(),
+		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "s"}, StringData: map[string]string{"k": secret}}, metav1.CreateOptions{}))
 	awaitSecret := func() {
 		t.Helper()
 		h.Eventually(t, kube.ListPods)
-		h.Equal(t, "the Secret, through the old kubeconfig", string(h.Must(kube.CoreV1().Secrets("default").Get(t.Context(), "s", metav1.GetOptions{})).Data["k"]), secret)
+		h.Equal(t, "the Secret, through the old kubeconfig",
+			string(h.Must(kube.CoreV1().Secrets("default").Get(t.Context(), "s", metav1.GetOptions{})).Data["k"]), secret)
 	}
 	file := filepath.Join(t.TempDir(), "backup")
 	contributor, objectID := s.Principal(t)
@@ -77,7 +79,8 @@ func TestBackupRestoreAndReplicas(t *testing.T) {
 
 	otherKey := filepath.Join(t.TempDir(), "key")
 	h.Check(t, os.WriteFile(otherKey, []byte("\ufeff"+strings.Repeat("AB", 32)+"\r\n"), 0o600))
-	stranger := exec.Command(h.Binary(), append([]string{"serve", "--data-dir", t.TempDir(), "--listen", "127.0.0.1:0"}, append(flags, "--key-file", otherKey)...)...)
+	stranger := exec.Command(h.Binary(),
+		append([]string{"serve", "--data-dir", t.TempDir(), "--listen", "127.0.0.1:0"}, append(flags, "--key-file", otherKey)...)...)
 	h.Contains(t, h.RunFailing(t, stranger), "another key")
 }
 
@@ -88,7 +91,8 @@ func TestOneClusterCannotFillTheStore(t *testing.T) {
 	maps := s.Admin(t, id).CoreV1().ConfigMaps("default")
 	create := func(size int) error {
 		_, err := maps.Create(t.Context(), &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{GenerateName: "filler-", Labels: map[string]string{"filler": "yes"}}, Data: map[string]string{"k": strings.Repeat("x", size)},
+			ObjectMeta: metav1.ObjectMeta{GenerateName: "filler-", Labels: map[string]string{"filler": "yes"}},
+			Data:       map[string]string{"k": strings.Repeat("x", size)},
 		}, metav1.CreateOptions{})
 		return err
 	}
@@ -109,7 +113,8 @@ func TestOneClusterCannotFillTheStore(t *testing.T) {
 func TestOwnCertificateAndRateLimits(t *testing.T) {
 	t.Parallel()
 	serve := func(flags ...string) string {
-		return h.RunFailing(t, exec.Command(h.Binary(), append([]string{"serve", "--data-dir", t.TempDir(), "--listen", "127.0.0.1:0"}, flags...)...))
+		return h.RunFailing(t, exec.Command(h.Binary(),
+			append([]string{"serve", "--data-dir", t.TempDir(), "--listen", "127.0.0.1:0"}, flags...)...))
 	}
 	authority := h.Must(pki.NewAuthority("team"))
 	pair, file := h.Must(authority.Issue(pki.Subject{Name: "aksle", Hosts: []string{"localhost"}})), filepath.Join(t.TempDir(), "tls.pem")
@@ -122,7 +127,8 @@ func TestOwnCertificateAndRateLimits(t *testing.T) {
 	free := h.Must(net.Listen("tcp", "127.0.0.1:0"))
 	port := free.Addr().(*net.TCPAddr).Port
 	h.Check(t, free.Close())
-	s := h.Start(t, append(certificate, "--listen", fmt.Sprint("127.0.0.1:", port), "--public-url", fmt.Sprintf("https://LOCALHOST:%d/", port), "--rate-limit", "1")...)
+	s := h.Start(t, append(certificate, "--listen", fmt.Sprint("127.0.0.1:", port),
+		"--public-url", fmt.Sprintf("https://LOCALHOST:%d/", port), "--rate-limit", "1")...)
 	h.Equal(t, "the endpoint", s.Endpoint, fmt.Sprint("https://localhost:", port))
 	other, _ := s.Principal(t)
 	token := h.Must(s.Token(s.Endpoint)).AccessToken
@@ -141,7 +147,8 @@ func TestOwnCertificateAndRateLimits(t *testing.T) {
 		return response
 	})
 	limited(func() *http.Response {
-		response := h.Must(s.Plain.PostForm(s.Endpoint+"/"+s.Tenant+"/oauth2/v2.0/token", url.Values{"grant_type": {"client_credentials"}, "client_id": {s.ClientID}, "scope": {"x/.default"}}))
+		response := h.Must(s.Plain.PostForm(s.Endpoint+"/"+s.Tenant+"/oauth2/v2.0/token",
+			url.Values{"grant_type": {"client_credentials"}, "client_id": {s.ClientID}, "scope": {"x/.default"}}))
 		h.Check(t, response.Body.Close())
 		return response
 	})

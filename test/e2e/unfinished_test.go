@@ -99,7 +99,7 @@ func TestAnAbortedOperationLeavesATrueStateAndCanBeSentAgain(t *testing.T) {
 			begun := h.Must(s.Send(r.method, r.path(id), h.AKSVersion, r.body))
 			time.Sleep(delay)
 			s.Post(t, r.target(id).Child("abort"), h.AKSVersion, nil)
-			h.RefusedBy(t, s.Wait(t.Context(), begun), "aborted")
+			h.Refused(t, s.Wait(t.Context(), begun), "Canceled")
 			awaitAgreement(t, s, id, r.name+" was aborted")
 		}
 		h.Check(t, s.Try(r.method, r.path(id), h.AKSVersion, r.body))

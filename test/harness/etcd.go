@@ -25,7 +25,10 @@ func WriteEtcdFiles(t testing.TB, dir string, hosts ...string) []string {
 	} {
 		Check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
-	return []string{"--etcd-ca", filepath.Join(dir, "ca.pem"), "--etcd-ca-key", filepath.Join(dir, "ca.key"), "--key-file", filepath.Join(dir, "state.key")}
+	return []string{
+		"--etcd-ca", filepath.Join(dir, "ca.pem"), "--etcd-ca-key", filepath.Join(dir, "ca.key"),
+		"--key-file", filepath.Join(dir, "state.key"),
+	}
 }
 
 // EtcdConfig is a member with etcd's default limits that uses those files, and requires client certificates.
@@ -34,7 +37,9 @@ func EtcdConfig(dir, name, address string) *embed.Config {
 	config.Name, config.Dir = name, filepath.Join(dir, name)
 	config.ListenClientUrls = []url.URL{{Scheme: "https", Host: address}}
 	config.AdvertiseClientUrls = config.ListenClientUrls
-	config.ClientTLSInfo = transport.TLSInfo{CertFile: member, KeyFile: member, TrustedCAFile: filepath.Join(dir, "ca.pem"), ClientCertAuth: true}
+	config.ClientTLSInfo = transport.TLSInfo{
+		CertFile: member, KeyFile: member, TrustedCAFile: filepath.Join(dir, "ca.pem"), ClientCertAuth: true,
+	}
 	config.EnableGRPCGateway = false
 	config.LogLevel, config.LogOutputs = "error", []string{filepath.Join(dir, name+".log")}
 	return config

@@ -14,7 +14,9 @@ func (a API) SDK(t testing.TB) (azcore.TokenCredential, *azarm.ClientOptions) {
 	t.Helper()
 	options := azcore.ClientOptions{Transport: a.Plain, Cloud: cloud.Configuration{
 		ActiveDirectoryAuthorityHost: a.Endpoint + "/",
-		Services:                     map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: a.Endpoint, Audience: a.Endpoint}},
+		Services: map[cloud.ServiceName]cloud.ServiceConfiguration{
+			cloud.ResourceManager: {Endpoint: a.Endpoint, Audience: a.Endpoint},
+		},
 	}}
 	credential, err := azidentity.NewClientSecretCredential(a.Tenant, a.ClientID, a.Secret,
 		&azidentity.ClientSecretCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: true})

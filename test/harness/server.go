@@ -136,7 +136,8 @@ func (s *Server) Restart(t testing.TB) {
 		address = strings.TrimPrefix(s.Endpoint, "https://")
 	}
 	s.Log, s.exited = &Output{}, make(chan struct{})
-	s.process = exec.Command(binary, append([]string{"serve", "--data-dir", s.Dir, "--listen", address, "--spares", "0", "--memory", "16GiB"}, s.Flags...)...)
+	s.process = exec.Command(binary,
+		append([]string{"serve", "--data-dir", s.Dir, "--listen", address, "--spares", "0", "--memory", "16GiB"}, s.Flags...)...)
 	s.process.Stdout, s.process.Stderr, s.process.SysProcAttr = s.Log, s.Log, dieWithTest
 	if err := s.process.Start(); err != nil {
 		t.Fatal(err)

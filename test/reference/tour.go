@@ -5,9 +5,10 @@ import (
 	"net/http"
 	"testing"
 
-	aks "github.com/Azure/azure-sdk-for-go/services/containerservice/mgmt/2020-01-01/containerservice" //nolint:staticcheck // the only client of this version
-	"github.com/Azure/go-autorest/autorest"                                                            //nolint:staticcheck // its runtime
-	"github.com/Azure/go-autorest/autorest/adal"                                                       //nolint:staticcheck // its sign-in
+	//nolint:staticcheck // the only client of this version
+	aks "github.com/Azure/azure-sdk-for-go/services/containerservice/mgmt/2020-01-01/containerservice"
+	"github.com/Azure/go-autorest/autorest"      //nolint:staticcheck // its runtime
+	"github.com/Azure/go-autorest/autorest/adal" //nolint:staticcheck // its sign-in
 	"github.com/Azure/go-autorest/autorest/azure"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -35,12 +36,14 @@ type tour struct {
 
 // Tour sends the management requests through sender.
 func Tour(t *testing.T, s *h.Server, sender *http.Client) {
-	token := h.Must(adal.NewServicePrincipalToken(*h.Must(adal.NewOAuthConfig(s.Endpoint, s.Tenant)), s.ClientID, s.Secret, s.Endpoint+"/"))
+	token := h.Must(adal.NewServicePrincipalToken(*h.Must(adal.NewOAuthConfig(s.Endpoint, s.Tenant)), s.ClientID, s.Secret,
+		s.Endpoint+"/"))
 	token.SetSender(s.Plain)
 	base := aks.NewWithBaseURI(s.Endpoint, s.Subscription)
 	base.Authorizer, base.Sender = autorest.NewBearerAuthorizer(token), sender
 	r := &tour{T: t, s: s, group: s.Group(t).Name(),
-		clusters: aks.ManagedClustersClient{BaseClient: base}, pools: aks.AgentPoolsClient{BaseClient: base}, operations: aks.OperationsClient{BaseClient: base}}
+		clusters: aks.ManagedClustersClient{BaseClient: base}, pools: aks.AgentPoolsClient{BaseClient: base},
+		operations: aks.OperationsClient{BaseClient: base}}
 	for _, step := range []func(){r.create, r.credentials, r.changePools, r.upgrade, r.resetProfiles, r.rotate, r.delete} {
 		step()
 	}
@@ -69,7 +72,9 @@ func (t *tour) create() {
 	created := t.put(aks.ManagedCluster{Location: ptr.To("westeurope"), ManagedClusterProperties: &aks.ManagedClusterProperties{
 		DNSPrefix: ptr.To("old"), KubernetesVersion: ptr.To("1.35.8"),
 		ServicePrincipalProfile: &aks.ManagedClusterServicePrincipalProfile{ClientID: ptr.To(firstApp), Secret: ptr.To("first-secret")},
-		AgentPoolProfiles:       &[]aks.ManagedClusterAgentPoolProfile{{Name: ptr.To("first"), Count: ptr.To[int32](2), VMSize: aks.VMSizeTypesStandardDS2V2}},
+		AgentPoolProfiles: &[]aks.ManagedClusterAgentPoolProfile{
+			{Name: ptr.To("first"), Count: ptr.To[int32](2), VMSize: aks.VMSizeTypesStandardDS2V2},
+		},
 	}})
 	h.Equal(t, "the state", *created.ProvisioningState, "Succeeded")
 	h.Equal(t, "the secret", created.ServicePrincipalProfile.Secret, nil)
@@ -100,7 +105,8 @@ func (t *tour) credentials() {
 		h.Check(t, kube.ListPods())
 		_, err := kube.CoreV1().Secrets("default").List(t.Context(), metav1.ListOptions{})
 		h.Equal(t, "reading Secrets is forbidden", apierrors.IsForbidden(err), true)
-		_, err = kube.CoreV1().ConfigMaps("default").Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, metav1.CreateOptions{})
+		_, err = kube.CoreV1().ConfigMaps("default").Create(t.Context(),
+			&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, metav1.CreateOptions{})
 		h.Equal(t, "writing is forbidden", apierrors.IsForbidden(err), true)
 	}
 }
@@ -146,7 +152,8 @@ func (t *tour) upgrade() {
 }
 
 func (t *tour) resetProfiles() {
-	principal, err := t.clusters.ResetServicePrincipalProfile(t.Context(), t.group, name, aks.ManagedClusterServicePrincipalProfile{ClientID: ptr.To(otherApp), Secret: ptr.To("second")})
+	principal, err := t.clusters.ResetServicePrincipalProfile(t.Context(), t.group, name,
+		aks.ManagedClusterServicePrincipalProfile{ClientID: ptr.To(otherApp), Secret: ptr.To("second")})
 	t.wait(principal.FutureAPI, err)
 	h.Equal(t, "the stored principal", *t.get().ServicePrincipalProfile.ClientID, otherApp)
 	h.Equal(t, "the nodes' principal", t.kube.Nodes(t, "first")[0].Labels["kubernetes.azure.com/kubelet-identity-client-id"], otherApp)
@@ -154,7 +161,8 @@ func (t *tour) resetProfiles() {
 	signIn := func(app string) error { return t.kube.WithToken(h.Must(t.s.Token(app)).AccessToken).ListPods() }
 	h.Equal(t, "a token is unknown without a profile", apierrors.IsUnauthorized(signIn(firstApp)), true)
 	for _, apps := range [][2]string{{firstApp, otherApp}, {otherApp, firstApp}} {
-		reset, err := t.clusters.ResetAADProfile(t.Context(), t.group, name, aks.ManagedClusterAADProfile{ClientAppID: ptr.To("client"), ServerAppID: &apps[0], ServerAppSecret: ptr.To("s")})
+		reset, err := t.clusters.ResetAADProfile(t.Context(), t.group, name,
+			aks.ManagedClusterAADProfile{ClientAppID: ptr.To("client"), ServerAppID: &apps[0], ServerAppSecret: ptr.To("s")})
 		t.wait(reset.FutureAPI, err)
 		h.Equal(t, "the application's token is known, though without rights", apierrors.IsForbidden(signIn(apps[0])), true)
 		h.Equal(t, "another's token is unknown", apierrors.IsUnauthorized(signIn(apps[1])), true)

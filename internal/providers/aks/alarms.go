@@ -96,7 +96,7 @@ func isDue(cluster *model.Cluster) bool {
 
 // keepAlarms wakes the clusters that are due, one after another.
 func (s *Service) keepAlarms(ctx context.Context) {
-	failedAt := map[string]time.Time{} // by plane, so that one that cannot start is not tried without pause
+	failedAt := map[string]time.Time{}                                                                 // by plane, so that one that cannot start is not tried without pause
 	_ = wait.PollUntilContextCancel(ctx, time.Second, false, func(ctx context.Context) (bool, error) { // it ends with ctx
 		maps.DeleteFunc(failedAt, func(_ string, at time.Time) bool { return time.Since(at) > stayAwake })
 		for _, seen := range s.held(s.Repository.Current(), model.ClusterType) {

@@ -37,7 +37,8 @@ const (
 		apiServerAccessProfile.enablePrivateCluster apiServerAccessProfile.privateDNSZone
 		apiServerAccessProfile.enablePrivateClusterPublicFQDN networkProfile`
 	keptInNetwork = `networkPlugin networkPluginMode networkPolicy networkDataplane networkMode podCidr podCidrs serviceCidr serviceCidrs
-		dnsServiceIP dockerBridgeCidr ipFamilies outboundType loadBalancerSku loadBalancerProfile loadBalancerProfile.backendPoolType natGatewayProfile`
+		dnsServiceIP dockerBridgeCidr ipFamilies outboundType loadBalancerSku loadBalancerProfile
+		loadBalancerProfile.backendPoolType natGatewayProfile`
 	keptInPool = `vmSize mode type osType osSKU osDiskType osDiskSizeGB kubeletDiskType maxPods availabilityZones vnetSubnetID podSubnetID
 		enableNodePublicIP enableFIPS scaleSetPriority scaleSetEvictionPolicy spotMaxPrice scaleDownMode kubeletConfig linuxOSConfig
 		upgradeSettings securityProfile.** powerState workloadRuntime virtualMachinesProfile`

@@ -20,7 +20,8 @@ type Size struct {
 }
 
 // Standard_ family, number, optional active cores, feature letters, optional accelerator, optional version.
-var sizeName = regexp.MustCompile(`^standard_([a-z]{1,3}?)([1-9]\d{0,2}|0)(?:-([1-9]\d{0,2}))?([abcdefilmnoprstx]{0,6})(?:_([a-uw-z][a-z0-9]{1,6}|v\d{3}|\d))?(?:_v([1-7]))?(?:_promo)?$`)
+var sizeName = regexp.MustCompile(`^standard_([a-z]{1,3}?)([1-9]\d{0,2}|0)(?:-([1-9]\d{0,2}))?([abcdefilmnoprstx]{0,6})` +
+	`(?:_([a-uw-z][a-z0-9]{1,6}|v\d{3}|\d))?(?:_v([1-7]))?(?:_promo)?$`)
 
 type sizeParts struct {
 	family, features, accelerator string
