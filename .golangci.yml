@@ -62,6 +62,10 @@ linters:
             - {pkg: github.com/aksle-dev/aksle/internal/arm, desc: engines know nothing of ARM}
             - {pkg: github.com/aksle-dev/aksle/internal/entra, desc: engines know nothing of ARM}
             - {pkg: github.com/aksle-dev/aksle/internal/client, desc: engines know nothing of ARM}
+            - {pkg: github.com/aksle-dev/aksle/internal/agent, desc: not from a lower floor}
+            - {pkg: github.com/aksle-dev/aksle/internal/console, desc: not from a lower floor}
+            - {pkg: github.com/aksle-dev/aksle/internal/metrics, desc: not from a lower floor}
+            - {pkg: github.com/aksle-dev/aksle/internal/peer, desc: not from a lower floor}
         below-providers:
           files: ["**/internal/**", "!**/internal/{providers,server,cli,docgen}/**", "!$test"]
           deny:

@@ -82,5 +82,6 @@ lint:
 
 generate:
 	go run ./internal/arm/schema/gen $(AKSLE_SHARED)/azure/specs internal/arm/schema/tables
+	go run ./internal/tablegen $(AKSLE_SHARED)/azure/catalogues internal/providers
 	scripts/flux-definitions
 	go run ./internal/docgen docs

@@ -106,6 +106,12 @@ func (c Connection) Environment() map[string]string {
 		"ARM_USE_OIDC":                    "false",
 		"GO_AZURE_SDK_SKIP_POLLING_DELAY": "true",
 
+		// azapi ignores the metadata host. Without these it would send the secret to Microsoft.
+		"ARM_RESOURCE_MANAGER_ENDPOINT":       c.Endpoint,
+		"ARM_RESOURCE_MANAGER_AUDIENCE":       c.Endpoint,
+		"ARM_ACTIVE_DIRECTORY_AUTHORITY_HOST": c.Endpoint + "/",
+		"ARM_DISABLE_INSTANCE_DISCOVERY":      "true",
+
 		"AZURE_AUTHORITY_HOST":                c.Endpoint + "/",
 		"AZURE_TOKEN_CREDENTIALS":             "EnvironmentCredential", // keeps DefaultAzureCredential from trying a real login
 		"AZURE_CONFIG_DIR":                    c.AzureDir,

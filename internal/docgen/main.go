@@ -97,6 +97,10 @@ func compatibility(page *strings.Builder) {
 
 func operations(page *strings.Builder, t *resource.Type) {
 	table(page, "Operation", "Effect")
+	if t.Collection != nil {
+		row(page, "List", "Acted on.")
+		return
+	}
 	verbs, effect := "`GET`, list, `PUT`, `DELETE`", "Acted on."
 	if t.OnlyStored || t.Inert {
 		effect = "Only stored."

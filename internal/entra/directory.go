@@ -50,6 +50,9 @@ func Open(ctx context.Context, repository *resource.Repository) (*Directory, err
 	d := &Directory{repository: repository, failedSignIns: api.NewLimiter(1, 30)}
 	err := repository.Update(ctx, func(tx *resource.Tx) (err error) {
 		if record := tx.Get(settingsID); record != nil {
+			if record.Is(resource.UnreadableType) {
+				return errors.New("the tenant's stored keys are damaged, so nobody could sign in: restore a backup")
+			}
 			d.Settings = *resource.Peek[Settings](record)
 			return nil
 		}

@@ -23,9 +23,9 @@ const (
 	// These are how long work, and a caller, wait for connections to close when those take all room.
 	workPatience, callerPatience = time.Minute, time.Second
 	// alarmCourtesy is how long a cluster must have been unused to make way for another's own work.
-	alarmCourtesy = 3 * time.Second
+	alarmCourtesy = 8 * time.Second
 	// callerLimit is how long a caller waits behind others' work. Clients give a handshake ten seconds.
-	callerLimit = 5 * time.Second
+	callerLimit = 7 * time.Second
 )
 
 // NoRoomError says why a control plane cannot start.

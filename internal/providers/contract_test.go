@@ -69,6 +69,7 @@ func samples(subscription arm.ID) map[string]sample {
 			body: h.JSON(`{"properties": {"principalId": %q, "roleDefinitionId": "/acdd72a7-3385-48ef-bd42-f606fba81ae7"}}`, guid),
 			name: guid, under: "/",
 		},
+		"locks":      {body: h.JSON(`{"properties": {"level": "CanNotDelete"}}`)},
 		"principals": {body: arm.Doc{}, under: "/"},
 		// A fault cannot change.
 		"faults": {body: h.JSON(`{"properties": {"kind": "throttle"}}`), under: "/", departs: statuses{update: http.StatusConflict}},
@@ -109,8 +110,8 @@ func TestEveryTypeKeepsTheContract(t *testing.T) {
 	}
 	for _, provider := range rig.Catalog.Providers {
 		for _, declared := range provider.Types {
-			if !strings.Contains(declared.Name, "/") {
-				continue // no request reaches it
+			if !strings.Contains(declared.Name, "/") || declared.Collection != nil {
+				continue // no request makes one
 			}
 			t.Run(declared.Name, func(t *testing.T) {
 				if collection := collectionOf(t, declared.Name); strings.HasSuffix(declared.Name, "/privateEndpointConnections") {
@@ -142,7 +143,7 @@ func connect(t *testing.T, rig *admission.Rig, collection arm.ID) subject {
 func keepsContract(t *testing.T, rig *admission.Rig, typeName string, s subject, create bool) {
 	status := func(method string, body any) int { return rig.Send(method, s.id, s.version, body).Status }
 	listed := func() int {
-		return len(rig.Do(t, http.MethodGet, arm.ID(path.Dir(string(s.id))), s.version, nil).Objects("value"))
+		return len(rig.Do(t, http.MethodGet, arm.ID(path.Dir(string(s.id))), s.version+"&$top=1000", nil).Objects("value"))
 	}
 	if before := listed(); create {
 		h.Equal(t, "a GET before the create", status(http.MethodGet, nil), http.StatusNotFound)

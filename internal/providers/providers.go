@@ -13,6 +13,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/nodes/simulated"
 	"github.com/aksle-dev/aksle/internal/providers/aks"
 	"github.com/aksle-dev/aksle/internal/providers/arc"
+	"github.com/aksle-dev/aksle/internal/providers/authorization"
 	"github.com/aksle-dev/aksle/internal/providers/faults"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration"
 	"github.com/aksle-dev/aksle/internal/providers/kubeconfiguration/privatelink"
@@ -39,7 +40,7 @@ func All(s Services) *resource.Catalog {
 		s.Access.scope.Provider(), s.Access.Roles.Provider(), managedidentity.Provider(s.Access.Directory), s.Access.Provider(),
 		network.Provider(), {Namespace: arm.Namespace(endpoints.Name), Open: true, Types: []*resource.Type{endpoints}},
 	}, stored.Providers(), []resource.Provider{s.Faults.Provider()})...)
-	s.Access.scope.Catalog = catalog
+	catalog.CheckLocks, s.Access.scope.Catalog = authorization.CheckLocks, catalog
 	return catalog
 }
 

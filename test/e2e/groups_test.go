@@ -81,3 +81,18 @@ func TestAPathHasOneMeaning(t *testing.T) {
 		h.Must(s.Token(s.Endpoint)).AccessToken, string(escaped))
 	h.Equal(t, "a body that grows when it is escaped", response.StatusCode, http.StatusRequestEntityTooLarge)
 }
+
+func TestALockInTheNodeGroupLeavesItsClusterWhole(t *testing.T) {
+	t.Parallel()
+	s := shared(t)
+	id := s.Cluster(t)
+	nodeGroup := arm.GroupID(s.Subscription, s.Get(t, id, h.AKSVersion).Text("properties.nodeResourceGroup"))
+	lock := nodeGroup.Child("providers/Microsoft.Authorization/locks/keep")
+	s.Put(t, lock, "2020-05-01", h.JSON(`{"properties": {"level": "CanNotDelete"}}`))
+	h.Refused(t, s.Try(http.MethodDelete, id, h.AKSVersion, nil), "ScopeLocked")
+	h.Refused(t, s.Try(http.MethodDelete, id.GroupID(), h.GroupVersion, nil), "ScopeLocked")
+	h.Equal(t, "its pools", len(s.Get(t, id, h.AKSVersion).Objects("properties.agentPoolProfiles")), 1)
+	awaitAgreement(t, s, id, "the refused deletions")
+	s.Delete(t, lock, "2020-05-01")
+	s.Delete(t, id, h.AKSVersion)
+}

@@ -34,6 +34,11 @@ func (x *call) readAction() (_ Result, err error) {
 			return Result{}, err
 		}
 	}
+	if record != nil && x.method == http.MethodPost { // ARM cannot tell a POST that only reads
+		if err := x.Catalog.CheckLocks(x.view, x.ID, false); err != nil {
+			return Result{}, err
+		}
+	}
 	body, err := x.action.Read(x.ctx, x.asCall(record))
 	switch {
 	case err != nil:

@@ -38,6 +38,11 @@ func (x *call) transact(admit func(*resource.Tx) (change, error)) (accepted chan
 		run = x.Repository.Try
 	}
 	err = run(x.ctx, func(tx *resource.Tx) (err error) {
+		if x.method != http.MethodDelete || tx.Get(x.ID) != nil {
+			if err := x.Catalog.CheckLocks(tx.View, x.ID, x.method == http.MethodDelete); err != nil {
+				return err
+			}
+		}
 		if accepted, err = admit(tx); err == nil && accepted.begun && x.Inject != nil && !x.asked.DryRun {
 			x.inject(tx, accepted)
 		}

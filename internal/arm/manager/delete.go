@@ -41,8 +41,9 @@ func (x *call) admitDelete(tx *resource.Tx) (change, error) {
 		old = resource.NewRecord(x.ID, x.t.Name, arm.Doc{}) // what it holds is sound, and goes as usual
 		tx.Put(old)
 	case old.Is(resource.UnreadableType):
-		x.Catalog.Remove(tx, x.ID)
-		return done(x.newWrite(tx, old, old)), nil
+		w := x.newWrite(tx, old, old)
+		err := w.Remove(x.ID)
+		return done(w), err
 	}
 	// A forced deletion overtakes one that is stuck.
 	if running := tx.Operation(old.Operation); old.Deleting && running != nil && !x.Forced() {

@@ -14,6 +14,10 @@ func (x *call) list() (Result, error) {
 	if err := x.checkAncestors(x.view, x.ID, false); err != nil {
 		return Result{}, err
 	}
+	if x.t.Collection != nil {
+		body, err := x.t.Collection(x.asCall(nil))
+		return Result{Status: http.StatusOK, Body: body}, err
+	}
 	page, err := resource.NewPage(x.asCall(nil))
 	if err != nil {
 		return Result{}, err

@@ -92,7 +92,7 @@ func resourceRoute(t *resource.Type, method string, segments []string) (route, e
 			return route{}, wrongScope.Refuse("", "A resource of type %s cannot live at %s.", t.Name, r.id)
 		}
 	}
-	if !allowed {
+	if !allowed || t.Collection != nil && !r.collection {
 		return route{}, wrongMethod.Refuse("", "%s is not a method of %s.", method, arm.Join(segments))
 	}
 	return r, nil

@@ -9,6 +9,9 @@ import (
 
 // dismantle deletes what lies below a record and needs work of its own, then the rest, and finalizes the record.
 func (e *engine) dismantle(ctx context.Context, t *resource.Type, work *resource.Work) error {
+	if err := e.catalog.CheckCompanions(e.repository.Current(), work.Record); err != nil {
+		return err
+	}
 	if err := work.DeleteOthers(ctx, e.childrenWithWork(work.Record.ID)...); err != nil {
 		return err
 	}

@@ -13,14 +13,18 @@ const ownWord = "?"
 // Catalog is every declared provider and type.
 type Catalog struct {
 	Providers []Provider
-	types     map[string]*Type
-	closed    map[string]bool
-	generic   func(name string) *Type
+	// CheckLocks refuses a change, or a deletion, that a lock forbids.
+	CheckLocks func(view *View, id arm.ID, deletion bool) error
+
+	types   map[string]*Type
+	closed  map[string]bool
+	generic func(name string) *Type
 }
 
 // NewCatalog indexes providers. Generic declares a type of an open or unknown Microsoft provider, or returns nil.
 func NewCatalog(generic func(name string) *Type, providers ...Provider) *Catalog {
 	c := &Catalog{types: map[string]*Type{}, closed: map[string]bool{}, generic: generic}
+	c.CheckLocks = func(*View, arm.ID, bool) error { return nil }
 	for _, provider := range providers {
 		c.add(provider)
 		c.closed[arm.Fold(provider.Namespace)] = !provider.Open

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -72,6 +73,21 @@ func (c *Catalog) CheckUnused(view *View, id arm.ID) error {
 	for used, user := range view.UsesWithin(id) {
 		if t := c.Declared(used.Type()); t != nil && t.InUse != nil && !user.ID.Within(id) {
 			return t.InUse.Refuse("", "%q is in use by %s. Delete that first.", used.Name(), user.ID)
+		}
+	}
+	return nil
+}
+
+// CheckCompanions refuses a deletion while what would go with the resource is locked or in use.
+// It comes before anything is dismantled, so that a refusal leaves the resource whole.
+func (c *Catalog) CheckCompanions(view *View, record *Record) error {
+	t := c.Declared(record.Type)
+	if t == nil || t.AlsoDeletes == nil {
+		return nil
+	}
+	for _, id := range t.AlsoDeletes(view, record) {
+		if err := cmp.Or(c.CheckLocks(view, id, true), c.CheckUnused(view, id)); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -95,6 +95,8 @@ type Type struct {
 	Present func(record *Record, apiVersion string, response arm.Doc)
 	// List replaces the listing of the records below a scope, for filters and inherited or built-in entries.
 	List func(call *Call) ([]*Record, error)
+	// Collection answers for a type that has only a list, about the caller. Any role at all may ask.
+	Collection func(call *Call) (any, error)
 	// Locate returns where a resource is stored, if it can be named in several ways.
 	Locate func(id arm.ID) arm.ID
 	// BuiltIn returns a resource that exists without being stored, or nil.
@@ -108,6 +110,8 @@ type Type struct {
 	Admit func(w *Write) error
 	// AdmitDelete may refuse a request to delete this very resource, and may prepare w.New for Finalize.
 	AdmitDelete func(w *Write) error
+	// AlsoDeletes names what goes with a resource although it does not lie below it.
+	AlsoDeletes func(view *View, record *Record) []arm.ID
 	// Removed runs in the transaction in which a record goes, alone or with what holds it.
 	Removed func(tx *Tx, record *Record)
 	Actions []Action

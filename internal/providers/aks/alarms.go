@@ -20,12 +20,23 @@ import (
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-// stayAwake is how long a cluster that woke for its own work is kept from sleeping again.
-const stayAwake = 15 * time.Second
+const (
+	// stayAwake is how long a cluster that woke for its own work keeps others waiting. A caller waits longer than this.
+	stayAwake = 5 * time.Second
+	// alarmRetry is the pause after a cluster could not be woken.
+	alarmRetry = 15 * time.Second
+)
 
 // setAlarm stores when a cluster next has work of its own, so that it wakes for that, after a restart too.
 func (s *Service) setAlarm(ctx context.Context, owner string, live *hosting.Instance) {
-	id, alarms := arm.ID(owner), nextCronJobs(ctx, live.Plane.Client())
+	id := arm.ID(owner)
+	if err := resource.Contain(id, func() error { return s.storeAlarm(ctx, id, live.Plane.Client()) }); err != nil {
+		slog.Warn("could not store when a cluster must wake", "id", id, "cause", err)
+	}
+}
+
+func (s *Service) storeAlarm(ctx context.Context, id arm.ID, client kubernetes.Interface) error {
+	alarms := nextCronJobs(ctx, client)
 	if s.WakeEvery != nil {
 		if every := s.WakeEvery(s.Repository.Current(), id); every > 0 {
 			alarms = append(alarms, time.Now().Add(every))
@@ -35,15 +46,12 @@ func (s *Service) setAlarm(ctx context.Context, owner string, live *hosting.Inst
 	if alarms = slices.DeleteFunc(alarms, time.Time.IsZero); len(alarms) > 0 {
 		alarm = slices.MinFunc(alarms, time.Time.Compare)
 	}
-	err := s.Repository.Update(ctx, func(tx *resource.Tx) error {
+	return s.Repository.Update(ctx, func(tx *resource.Tx) error {
 		if tx.Get(id).Is(model.ClusterType) {
 			resource.EditPrivate(tx.Edit(id), func(state *model.ClusterState) { state.Dormant, state.WakeAt = true, alarm })
 		}
 		return nil
 	})
-	if err != nil {
-		slog.Warn("could not store when a cluster must wake", "id", id, "cause", err)
-	}
 }
 
 func nextCronJobs(ctx context.Context, client kubernetes.Interface) (times []time.Time) {
@@ -96,9 +104,10 @@ func isDue(cluster *model.Cluster) bool {
 
 // keepAlarms wakes the clusters that are due, one after another.
 func (s *Service) keepAlarms(ctx context.Context) {
-	failedAt := map[string]time.Time{}                                                                 // by plane, so that one that cannot start is not tried without pause
+	// by plane, so that one that cannot start is not tried without pause
+	failedAt := map[string]time.Time{}
 	_ = wait.PollUntilContextCancel(ctx, time.Second, false, func(ctx context.Context) (bool, error) { // it ends with ctx
-		maps.DeleteFunc(failedAt, func(_ string, at time.Time) bool { return time.Since(at) > stayAwake })
+		maps.DeleteFunc(failedAt, func(_ string, at time.Time) bool { return time.Since(at) > alarmRetry })
 		for _, seen := range s.held(s.Repository.Current(), model.ClusterType) {
 			cluster := s.cluster(seen.ID)
 			if cluster == nil || !isDue(cluster) || s.host.Awake(cluster.Plane) || !failedAt[cluster.Plane].IsZero() {

@@ -48,7 +48,7 @@ func (s *Service) clusterActions(admitter admit.Admitter) []resource.Action {
 			State: model.Stopping, Write: setPower(true)},
 		{Method: post, Path: "start", Summary: "Starts a stopped cluster.", Since: "2020-09-01", State: model.Starting,
 			Write: setPower(false)},
-		{Method: post, Path: "abort", Summary: "Cancels the running operation, and undoes nothing.", Since: "2022-07-02",
+		{Method: post, Path: "abort", Summary: "Cancels the running operation, and keeps what has been applied.", Since: "2022-07-02",
 			Echo: true, Write: abortCluster},
 	}
 }
@@ -76,11 +76,12 @@ func rotateSigningKey(_ *resource.Write, wanted *model.Setup) error {
 	return wanted.Boot.Keys.RotateServiceAccount(time.Now())
 }
 
-// setPower stops or starts a cluster. After an operation that did not succeed either may be sent, however far it got.
+// setPower stops or starts a cluster. One that did not succeed may be sent again, however far it got.
 func setPower(stopped bool) func(*resource.Write) error {
 	return func(w *resource.Write) error {
 		cluster := model.ClusterOf(w.Old)
-		if cluster.Stopped == stopped && cluster.State == resource.Succeeded {
+		again := cluster.State != resource.Succeeded && (cluster.Unfinished == model.Starting || cluster.Unfinished == model.Stopping)
+		if cluster.Stopped == stopped && !again {
 			return powerState.Refuse("", "The cluster %q is already %s.", w.ID.Name(), arm.Fold(w.Old.Body.Text("properties.powerState.code")))
 		}
 		if !cluster.Stopped {

@@ -33,7 +33,8 @@ func poolsForOutage(view *resource.View, id arm.ID) ([]*model.Pool, error) {
 
 // disturb changes a pool's state, and begins the operation that brings its nodes in line.
 func disturb(w *resource.Write, id arm.ID, change func(*model.PoolState)) ([]string, error) {
-	if _, err := admit.EditParent(w.Tx, id); err != nil {
+	cluster, err := admit.EditParent(w.Tx, id)
+	if err != nil {
 		return nil, err
 	}
 	pool := w.Tx.Edit(id)
@@ -43,7 +44,7 @@ func disturb(w *resource.Write, id arm.ID, change func(*model.PoolState)) ([]str
 	resource.EditPrivate(pool, change)
 	pool.State = resource.Updating
 	w.Tx.Delegate(pool, "write", w.Operation)
-	return []string{pool.Operation}, nil
+	return []string{pool.Operation}, admit.CheckSkew(w.Tx.View, cluster)
 }
 
 func findSpotNode(view *resource.View, cluster arm.ID, node string, down bool) (pool *model.Pool, index int, err error) {

@@ -25,8 +25,9 @@ func (s *Service) poolActions() []resource.Action {
 		{Method: post, Path: "upgradeNodeImageVersion", Summary: "Replaces the pool's nodes with ones of the newest image.",
 			Since: "2020-06-01",
 			State: "UpgradingNodeImageVersion", Echo: true, Write: upgradeNodeImage},
-		{Method: post, Path: "abort", Summary: "Cancels the running operation, and undoes nothing.", Since: "2022-07-02",
-			Echo: true, Write: abortPool},
+		{Method: post, Path: "abort", Summary: "Cancels the running operation, and leaves the machines as far as it got.",
+			Since: "2022-07-02",
+			Echo:  true, Write: abortPool},
 	}
 }
 
@@ -47,7 +48,8 @@ func upgradeNodeImage(w *resource.Write) error {
 
 func deleteMachines(w *resource.Write) error {
 	const target = "machineNames"
-	if _, err := admit.EditParent(w.Tx, w.ID); err != nil {
+	cluster, err := admit.EditParent(w.Tx, w.ID)
+	if err != nil {
 		return err
 	}
 	names, pool := w.Body.Texts(target), model.PoolOf(w.New)
@@ -71,5 +73,5 @@ func deleteMachines(w *resource.Write) error {
 		m.Leaving = model.AtOnce
 	}
 	w.New.SetPrivate(pool.PoolState)
-	return nil
+	return admit.CheckSkew(w.Tx.View, cluster)
 }

@@ -32,7 +32,7 @@ func (s *Service) Provider() resource.Provider {
 			Fields: admit.ClusterFields, Links: admit.ClusterLinks, Pace: resource.Background, Patch: resource.PatchTags, ETagAt: "eTag",
 			Support: clusterSupport, Lacks: clusterLacks, Join: joinPools, Present: presentCluster, Notices: s.standingNotices,
 			Admit: admitter.Cluster, Actions: s.clusterActions(admitter),
-			Reconcile: s.reconcileCluster, Finalize: s.finalizeCluster, RunsProcesses: true,
+			Reconcile: s.reconcileCluster, AlsoDeletes: nodeGroupOf, Finalize: s.finalizeCluster, RunsProcesses: true,
 			Abandon: func(tx *resource.Tx, cluster *resource.Record, cause *arm.Error) {
 				abandonCluster(tx, cluster, resource.Failed, cause)
 			},

@@ -120,17 +120,24 @@ func abandonCluster(tx *resource.Tx, record *resource.Record, state string, caus
 			tx.Settle(pool, state, cause)
 		}
 	}
-	model.EditCluster(record, (*model.ClusterState).DropWanted)
+	model.EditCluster(record, func(state *model.ClusterState) {
+		state.DropWanted()
+		state.Unfinished = record.State
+	})
 	record.Generation++ // so that the control plane goes back to what is applied
 }
 
+// nodeGroupOf returns a cluster's node resource group, if that is still its own.
+func nodeGroupOf(view *resource.View, cluster *resource.Record) []arm.ID {
+	if group := model.ClusterOf(cluster).NodeGroupID(); model.Manages(cluster.ID, view.Get(group)) {
+		return []arm.ID{group}
+	}
+	return nil
+}
+
 func (s *Service) finalizeCluster(ctx context.Context, w *resource.Work) error {
-	// First what can be refused: something outside may use a part of the node resource group.
-	cluster := model.ClusterOf(w.Record)
-	if group := cluster.NodeGroupID(); model.Manages(cluster.ID, s.Repository.Current().Get(group)) {
-		if err := w.DeleteOthers(ctx, group); err != nil {
-			return err
-		}
+	if err := w.DeleteOthers(ctx, nodeGroupOf(s.Repository.Current(), w.Record)...); err != nil {
+		return err
 	}
 	return s.destroyPlane(ctx, w)
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/aksle-dev/aksle/internal/arm"
@@ -92,7 +93,11 @@ func (s *Service) Start(ctx context.Context) error {
 func (s *Service) Run(ctx context.Context) {
 	var keepers sync.WaitGroup
 	for _, keep := range []func(context.Context){s.spares.keep, s.keepPorts, s.keepAlarms, s.host.Run} {
-		keepers.Go(func() { keep(ctx) })
+		keepers.Go(func() { // after a panic, which has been logged, it begins again
+			wait.UntilWithContext(ctx, func(ctx context.Context) {
+				_ = resource.Contain("/clusters", func() error { keep(ctx); return nil })
+			}, time.Second)
+		})
 	}
 	keepers.Wait()
 }

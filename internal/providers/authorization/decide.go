@@ -1,6 +1,7 @@
 package authorization
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,18 @@ type permission struct {
 	NotActions     []string `json:"notActions"`
 	DataActions    []string `json:"dataActions"`
 	NotDataActions []string `json:"notDataActions"`
+	// A Condition is not evaluated. What it would limit is not allowed at all.
+	Condition        string `json:"condition,omitempty"`
+	ConditionVersion string `json:"conditionVersion,omitempty"`
+}
+
+var limitedAction = regexp.MustCompile(`(?i)ActionMatches\s*\{\s*'([^']*)'`)
+
+func (p permission) withoutLimited() permission {
+	for _, match := range limitedAction.FindAllStringSubmatch(p.Condition, -1) {
+		p.NotActions, p.NotDataActions = append(p.NotActions, match[1]), append(p.NotDataActions, match[1])
+	}
+	return p
 }
 
 type grant struct {
@@ -47,6 +60,9 @@ func permissionsOf(definition *resource.Record) ([]permission, error) {
 		return nil, nil
 	}
 	err := definition.Body.Object("properties").Decode(&view)
+	for i, p := range view.Permissions {
+		view.Permissions[i] = p.withoutLimited()
+	}
 	return view.Permissions, err
 }
 

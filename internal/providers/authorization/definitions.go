@@ -1,6 +1,7 @@
 package authorization
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -37,25 +38,30 @@ func (r *Roles) definition(view *resource.View, id arm.ID) *resource.Record {
 }
 
 func (r *Roles) builtInDefinition(id arm.ID) *resource.Record {
-	role, ok := builtInRoles[strings.ToLower(id.Name())]
-	if !ok {
-		return nil
+	if body := builtInBody(arm.Fold(id.Name())); body != nil {
+		return &resource.Record{ID: r.definitionID(id.Name()), Type: definitionType, Body: body}
 	}
-	list := func(actions []string) []string { return append([]string{}, actions...) }
-	body := arm.Doc{}
-	body.Set("properties", arm.Doc{
-		"roleName": role.name, "type": "BuiltInRole", "description": "", "assignableScopes": []string{"/"},
-		"permissions": []permission{{list(role.Actions), list(role.NotActions), list(role.DataActions), list(role.NotDataActions)}},
-	})
-	return &resource.Record{ID: r.definitionID(id.Name()), Type: definitionType, Body: body}
+	return nil
 }
 
-func (r *Roles) allDefinitions(view *resource.View) []*resource.Record {
-	records := view.List(definitionType, "")
-	for guid := range builtInRoles {
-		records = append(records, r.builtInDefinition(r.definitionID(guid)))
+// named lists the roles of a name, or all for "".
+func (r *Roles) named(view *resource.View, name string) []*resource.Record {
+	records := slices.DeleteFunc(view.List(definitionType, ""), func(record *resource.Record) bool {
+		return name != "" && !record.Body.Is("properties.roleName", name)
+	})
+	for guid, role := range builtInRoles() {
+		if name == "" || arm.Same(role.Name, name) {
+			records = append(records, r.builtInDefinition(r.definitionID(guid)))
+		}
 	}
 	return records
+}
+
+func (r *Roles) listDefinitions(c *resource.Call) ([]*resource.Record, error) {
+	terms, err := c.FilterTerms("roleName", "type", "atScopeAndBelow")
+	return slices.DeleteFunc(r.named(c.View, terms["rolename"]), func(record *resource.Record) bool {
+		return terms["type"] != "" && !record.Body.Is("properties.type", terms["type"])
+	}), err
 }
 
 func (r *Roles) definitions() *resource.Type {
@@ -64,34 +70,46 @@ func (r *Roles) definitions() *resource.Type {
 		UpdateStatus: http.StatusCreated, EchoDelete: true,
 		Locate:  func(id arm.ID) arm.ID { return r.definitionID(id.Name()) },
 		BuiltIn: r.builtInDefinition, Admit: r.admitDefinition, AdmitDelete: admitDefinitionDelete,
-		List: func(c *resource.Call) ([]*resource.Record, error) {
-			terms, err := c.FilterTerms("roleName", "type", "atScopeAndBelow")
-			return slices.DeleteFunc(r.allDefinitions(c.View), func(record *resource.Record) bool {
-				return terms["rolename"] != "" && !record.Body.Is("properties.roleName", terms["rolename"]) ||
-					terms["type"] != "" && !record.Body.Is("properties.type", terms["type"])
-			}), err
-		},
+		List: r.listDefinitions,
 		// Terraform waits until an update shows in updatedOn.
 		Present: presentTimes,
 	}
 }
 
+// roleRoutes serve the built-in roles outside any subscription.
 func (r *Roles) roleRoutes() []resource.Action {
+	const path = "providers/" + definitionType
+	unscoped := func(record *resource.Record) arm.Doc {
+		name := record.ID.Name()
+		return arm.Doc{"id": "/" + path + "/" + name, "name": name, "type": definitionType, "properties": record.Body["properties"]}
+	}
 	return []resource.Action{{
-		Method: http.MethodGet, Path: "providers/" + definitionType + "/*",
+		Method: http.MethodGet, Path: path + "/*",
 		Read: func(_ context.Context, c *resource.Call) (any, error) {
-			id := arm.ID("/providers/" + definitionType).Child(c.Args[0])
-			record := r.builtInDefinition(id)
-			if record == nil {
-				return nil, noSuchRole(roleMissing, id)
+			id := r.definitionID(c.Args[0])
+			if record := r.builtInDefinition(id); record != nil {
+				return unscoped(record), nil
 			}
-			return arm.Doc{"id": id, "name": id.Name(), "type": definitionType, "properties": record.Body["properties"]}, nil
+			return nil, noSuchRole(roleMissing, id)
+		},
+	}, {
+		Method: http.MethodGet, Path: path,
+		Read: func(_ context.Context, c *resource.Call) (any, error) {
+			records, err := r.listDefinitions(c)
+			slices.SortFunc(records, func(a, b *resource.Record) int { return cmp.Compare(a.ID, b.ID) })
+			docs := []arm.Doc{}
+			for _, record := range records {
+				if record.Body.Is("properties.type", "BuiltInRole") {
+					docs = append(docs, unscoped(record))
+				}
+			}
+			return arm.Doc{"value": docs}, err
 		},
 	}}
 }
 
 func noSuchRole(rule *arm.Rule, id arm.ID) error {
-	return rule.Refuse("", "There is no role definition %q. `az role definition list` shows the roles that Aksle has.", id.Name())
+	return rule.Refuse("", "There is no role definition %q. `az role definition list` shows the roles.", id.Name())
 }
 
 func (r *Roles) admitDefinition(w *resource.Write) error {
@@ -110,8 +128,8 @@ func (r *Roles) admitDefinition(w *resource.Write) error {
 	case len(p.Texts("assignableScopes")) == 0:
 		return roleScopes.Refuse("", "A role definition needs assignableScopes.")
 	}
-	for _, other := range r.allDefinitions(w.Tx.View) {
-		if !other.ID.Is(w.ID) && other.Body.Is("properties.roleName", p.Text("roleName")) {
+	for _, other := range r.named(w.Tx.View, p.Text("roleName")) {
+		if !other.ID.Is(w.ID) && !w.OldBody().Is("properties.roleName", p.Text("roleName")) {
 			return roleNameTaken.Refuse("", "There already is a role named %q.", p.Text("roleName"))
 		}
 	}

@@ -1,4 +1,4 @@
-// Package authorization is Microsoft.Authorization: roles, their assignments, and what they allow.
+// Package authorization is Microsoft.Authorization: roles, their assignments, what they allow, and locks.
 package authorization
 
 import (
@@ -20,7 +20,7 @@ type Roles struct{ Directory *entra.Directory }
 // Provider declares the types.
 func (r *Roles) Provider() resource.Provider {
 	return resource.Provider{
-		Namespace: arm.Namespace(definitionType), Types: []*resource.Type{r.definitions(), r.assignments()},
+		Namespace: arm.Namespace(definitionType), Types: []*resource.Type{r.definitions(), r.assignments(), r.permissions(), locks()},
 		Routes: r.roleRoutes(), Open: true,
 	}
 }

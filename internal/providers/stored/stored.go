@@ -28,8 +28,10 @@ func Generic(name string) *resource.Type {
 	if !strings.HasPrefix(arm.Fold(name), "microsoft.") || !strings.Contains(name, "/") {
 		return nil
 	}
-	return &resource.Type{
+	t := &resource.Type{
 		Name: name, Scope: resource.Anywhere, Pace: resource.Polled, Patch: resource.PatchAll,
 		Tracked: strings.Count(name, "/") == 1, OnlyStored: true, Opaque: true, Present: hideWriteOnly,
 	}
+	giveStatuses(t)
+	return t
 }

@@ -96,6 +96,7 @@ func (r poolRequest) admit(cluster, old, record *resource.Record) (err error) {
 		record.State = poolActivity(c, state.Build != before)
 	}
 	settleCount(c)
+	state.Resized = !c.creating() && c.changed("count", "virtualMachinesProfile")
 	record.SetPrivate(state)
 	return nil
 }

@@ -89,6 +89,11 @@ func admitPoolVersion(c *poolChange, state *model.PoolState, controlPlane string
 	return targetVersion(c.change, path, state.Build.Version, running)
 }
 
+// CheckSkew refuses work on a pool's machines that would make them newer than their control plane.
+func CheckSkew(view *resource.View, cluster *resource.Record) error {
+	return checkSkew(&poolSet{cluster: model.ClusterOf(cluster), pools: model.Pools(view, cluster.ID)})
+}
+
 func checkSkew(c *poolSet) error {
 	controlPlane := c.cluster.Target().Boot.Version
 	for _, pool := range c.pools {

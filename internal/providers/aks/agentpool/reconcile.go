@@ -94,9 +94,11 @@ func Abandon(record *resource.Record) {
 		model.SetStopped(record, false)
 	case pool.State == model.Starting && remaining == 0 && pool.Count() > 0:
 		model.SetStopped(record, true)
-	case pool.State == model.Scaling && !pool.Stopped && pool.Kind != model.SingleMachines && pool.NextIndex > 0:
-		model.SetCount(record, remaining)
 	}
+	if pool.Resized && !model.PoolOf(record).Stopped && (remaining > 0 || !pool.System()) {
+		model.ReportCounts(record)
+	}
+	resource.EditPrivate(record, func(state *model.PoolState) { state.Resized = false })
 	record.Generation++ // for tidy
 }
 
@@ -141,8 +143,12 @@ func EnsureIdle(ctx context.Context, view *resource.View, cluster *model.Cluster
 // ResumeIdle has the work taken up that a cluster's pools could not do while it was stopped.
 func ResumeIdle(tx *resource.Tx, cluster *model.Cluster) {
 	for _, pool := range model.Pools(tx.View, cluster.ID) {
-		if pool.Operation == "" && hasBackgroundWork(cluster, pool) {
+		switch {
+		case pool.Operation != "":
+		case hasBackgroundWork(cluster, pool):
 			tx.Edit(pool.ID).Generation++
+		case pool.NodesShow == "": // the first release did not store it, and EnsureIdle has just made it true
+			resource.EditPrivate(tx.Edit(pool.ID), func(state *model.PoolState) { state.NodesShow = nodeDigest(pool) })
 		}
 	}
 }

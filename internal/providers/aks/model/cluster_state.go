@@ -31,6 +31,8 @@ type ClusterState struct {
 	Wanted *Setup `json:"wanted,omitempty"`
 	// Requested is the version that was last asked for. It outlasts a failure, so that the next PUT tries again.
 	Requested string `json:"requested,omitempty"`
+	// Unfinished is the provisioning state of the last operation that failed or was aborted.
+	Unfinished string `json:"unfinished,omitempty"`
 	// ReadyFor is the last generation at which the control plane was seen to be as wanted. Pools wait for that.
 	ReadyFor int64 `json:"applied,omitempty"`
 	// PoolOperations are the parts of the running operation.

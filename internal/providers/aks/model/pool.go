@@ -119,7 +119,7 @@ func groupsOf(p arm.Doc) (groups []Group) {
 		return []Group{{p.Text("vmSize"), p.Int("count")}}
 	}
 	for _, entry := range entries {
-		size, count := slices.Concat(entry.Texts("sizes"), []string{entry.Text("size")})[0], entry.Int("count")+entry.Int("minCount")
+		size, count := sizeOfEntry(entry), entry.Int("count")+entry.Int("minCount")
 		if i := slices.IndexFunc(groups, func(g Group) bool { return arm.Same(g.Size, size) }); i >= 0 {
 			groups[i].Count += count
 		} else {
@@ -128,6 +128,8 @@ func groupsOf(p arm.Doc) (groups []Group) {
 	}
 	return groups
 }
+
+func sizeOfEntry(entry arm.Doc) string { return append(entry.Texts("sizes"), entry.Text("size"))[0] }
 
 // System, Windows and Spot say what kind of pool it is.
 func (s MachineSettings) System() bool  { return s.Mode == "System" || s.Mode == "ManagedSystem" }

@@ -20,6 +20,8 @@ type PoolState struct {
 	Joined int `json:"joined,omitempty"`
 	// NodesShow is a digest of the settings that its nodes were last seen to have.
 	NodesShow string `json:"nodesShow,omitempty"`
+	// Resized says that the latest request changed how many machines it should have.
+	Resized bool `json:"resized,omitempty"`
 	// DownZones have an injected outage.
 	DownZones []string `json:"downZones,omitempty"`
 	// PickedSize says that the user named no VM size.
@@ -73,6 +75,28 @@ func ReportBuild(p arm.Doc, b Build) {
 
 // SetCount changes how many machines an edited scale-set pool should have.
 func SetCount(pool *resource.Record, count int) { Properties(pool).Set("count", count) }
+
+// ReportCounts makes an edited pool show, as the number that it should have, the machines that it does.
+func ReportCounts(record *resource.Record) {
+	p, bySize, all := Properties(record), map[string]int{}, 0
+	for _, m := range PoolOf(record).Machines {
+		if m.Leaving != AtOnce {
+			bySize[arm.Fold(m.Size)]++
+			all++
+		}
+	}
+	if p.Has("count") {
+		p.Set("count", all)
+	}
+	for _, entry := range p.Objects("virtualMachineNodesStatus") {
+		entry.Set("count", bySize[arm.Fold(entry.Text("size"))])
+	}
+	for _, entry := range p.Objects("virtualMachinesProfile.scale.manual") {
+		size := arm.Fold(sizeOfEntry(entry))
+		entry.Set("count", bySize[size])
+		delete(bySize, size) // a size may be listed twice
+	}
+}
 
 // SetStopped changes whether an edited pool should have any machines.
 func SetStopped(pool *resource.Record, stopped bool) {
