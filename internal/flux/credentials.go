@@ -60,7 +60,10 @@ func (p *pass) credentials(
 			return c, because(sourcev1.AuthenticationFailedReason, fmt.Errorf("%s: %w", corev1.DockerConfigJsonKey, err))
 		}
 	}
-	if c.Cloud = provider == azureProvider && c.Username+c.BearerToken+c.AccountKey+c.SASToken == ""; c.Cloud {
+	c.Cloud = provider == azureProvider && c.Username+c.BearerToken+c.AccountKey+c.SASToken == ""
+	p.lacksIdentity = p.lacksIdentity || c.Cloud
+	// A chart's repository has the notice for all its charts.
+	if c.Cloud && p.key.kind != sourcev1.HelmChartKind {
 		p.note(notice.Assumed, "The source is fetched without an identity of Azure's, so no role of the cluster's identity is checked. "+
 			"On Azure, make sure that it may read the source.")
 	}

@@ -169,6 +169,9 @@ func (e *Engine) Run(ctx context.Context) {
 // yieldToFlux makes the engine passive while the cluster has Flux of its own.
 // It reports whether it could tell.
 func (e *Engine) yieldToFlux(ctx context.Context) bool {
+	if err := setup.MakeWay(ctx, e.cluster); err != nil {
+		e.options.Log.Debug("make way for the cluster's own Flux", "error", err)
+	}
 	native, err := setup.RunsFlux(ctx, e.cluster)
 	if err != nil {
 		e.options.Log.Debug("look for Flux in the cluster", "error", err)

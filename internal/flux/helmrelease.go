@@ -112,8 +112,10 @@ func (h *helmPass) attempt(ctx context.Context, desired helm.Desired, installed 
 	}
 	h.clearCondition(helmv2.RemediatedCondition, helmv2.TestSuccessCondition)
 	err := h.run(options, func(ctx context.Context) error {
-		if err := applyChartCRDs(ctx, h.actor, desired.Chart, crds); err != nil {
-			return err
+		if crds == helmv2.Create || crds == helmv2.CreateReplace {
+			if err := helm.ApplyCRDs(ctx, h.actor, desired.Chart, crds == helmv2.CreateReplace); err != nil {
+				return err
+			}
 		}
 		return h.release.Apply(ctx, desired, options)
 	})

@@ -87,9 +87,8 @@ func (p *pass) unattended(pending []*unstructured.Unstructured) string {
 			return fmt.Sprintf("Nothing reconciles %s: set %s.enabled=true on the extension. ", ssautils.FmtUnstructured(object), k.controller)
 		}
 	}
-	cluster := p.engine.cluster
-	i := slices.IndexFunc(pending, func(o *unstructured.Unstructured) bool { return p.engine.kindOf(o) == nil && cluster.IsCustom(o) })
-	if i < 0 || !cluster.IsSimulated(p.current) {
+	i := slices.IndexFunc(pending, kube.IsCustom)
+	if i < 0 || !p.engine.cluster.IsSimulated(p.current) {
 		return ""
 	}
 	cause := fmt.Sprintf("%s is a custom resource, and no operator runs here to make it ready: simulated nodes run no containers. "+

@@ -3,7 +3,6 @@ package flux
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,10 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/aksle-dev/aksle/internal/flux/setup"
+	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/plaintext"
 	"github.com/aksle-dev/aksle/internal/source"
 )
@@ -65,6 +63,8 @@ type pass struct {
 	secrets  plaintext.Redactor
 	settings setup.Settings
 	fetcher  source.Fetcher
+	// lacksIdentity is set once the pass has met a source that would sign in as the cluster.
+	lacksIdentity bool
 	// notes holds the types of the conditions with this pass's notices.
 	notes map[string]bool
 }
@@ -144,7 +144,7 @@ func (p *pass) save(ctx context.Context, final bool) error {
 	}
 	p.hold()
 	p.followed = true
-	err = p.engine.cluster.Status().Patch(ctx, p.live.DeepCopy(), jsonPatch{
+	err = p.engine.cluster.Status().Patch(ctx, p.live.DeepCopy(), kube.JSONPatch{
 		{"op": "test", "path": "/metadata/uid", "value": p.uid},
 		{"op": "add", "path": "/status", "value": status},
 	})
@@ -160,8 +160,3 @@ func (p *pass) save(ctx context.Context, final bool) error {
 	}
 	return nil
 }
-
-type jsonPatch []map[string]any
-
-func (jsonPatch) Type() types.PatchType                { return types.JSONPatchType }
-func (j jsonPatch) Data(client.Object) ([]byte, error) { return json.Marshal(j) }

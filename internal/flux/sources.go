@@ -14,7 +14,6 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
@@ -43,7 +42,7 @@ func (p *pass) fetch(ctx context.Context, f fetch) (time.Duration, error) {
 		return idle, err
 	}
 	if err != nil {
-		if p.notes[NoticePrefix+string(notice.Assumed)] {
+		if p.lacksIdentity && f.refused == nil {
 			err = fmt.Errorf("%w; the cluster has no identity in Azure, so a private source needs --source-credentials or --source-map", err)
 		}
 		err = because(f.failed, err)

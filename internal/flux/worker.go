@@ -8,14 +8,12 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/kustomize"
 	"github.com/aksle-dev/aksle/internal/process"
 	"github.com/aksle-dev/aksle/internal/source"
@@ -152,14 +150,14 @@ func (w *worker) once(ctx context.Context) (time.Duration, error) {
 	suspended, _, _ := unstructured.NestedBool(live.Object, "spec", "suspend")
 	deleted := live.GetDeletionTimestamp() != nil
 	if deleted && (suspended || w.kind.finalize == nil || !slices.Contains(live.GetFinalizers(), Finalizer)) {
-		return idle, SetFinalizer(ctx, w.engine.cluster, live, false)
+		return idle, w.engine.cluster.SetFinalizer(ctx, live, Finalizer, false)
 	}
 	if suspended || !deleted && !settings.Runs(w.kind.controller) {
 		w.engine.publish(w, nil)
 		return idle, nil
 	}
 	if !deleted && w.kind.finalize != nil {
-		if err := SetFinalizer(ctx, w.engine.cluster, live, true); err != nil {
+		if err := w.engine.cluster.SetFinalizer(ctx, live, Finalizer, true); err != nil {
 			return 0, err
 		}
 	}
@@ -176,7 +174,7 @@ func (w *worker) once(ctx context.Context) (time.Duration, error) {
 		w.followed = true
 		return pause, nil
 	case err == nil && deleted:
-		return idle, SetFinalizer(ctx, w.engine.cluster, live, false)
+		return idle, w.engine.cluster.SetFinalizer(ctx, live, Finalizer, false)
 	case err != nil:
 		w.failures++
 		p.fail(err)
@@ -203,26 +201,4 @@ func (p *pass) act(ctx context.Context, deleted bool) (time.Duration, error) {
 // backoff doubles the pause after each failure, up to a limit.
 func (w *worker) backoff(limit time.Duration) time.Duration {
 	return min(time.Second<<min(w.failures, 16), limit)
-}
-
-// SetFinalizer adds or removes Flux's finalizer.
-func SetFinalizer(ctx context.Context, c *kube.Cluster, object *unstructured.Unstructured, present bool) error {
-	if slices.Contains(object.GetFinalizers(), Finalizer) == present {
-		return nil
-	}
-	finalizers := slices.DeleteFunc(object.GetFinalizers(), func(name string) bool { return name == Finalizer })
-	if present {
-		finalizers = append(finalizers, Finalizer)
-	}
-	changed := object.DeepCopy()
-	changed.SetFinalizers(finalizers)
-	// Status moves the version on, so the guard is the list itself.
-	patch := []map[string]any{{"op": "add", "path": "/metadata/finalizers", "value": finalizers}}
-	if before := object.GetFinalizers(); len(before) > 0 {
-		patch = slices.Insert(patch, 0, map[string]any{"op": "test", "path": "/metadata/finalizers", "value": before})
-	}
-	if err := c.Patch(ctx, changed, jsonPatch(patch)); err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("change the finalizers of %s: %w", object.GetName(), err)
-	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	helmkube "helm.sh/helm/v4/pkg/kube"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/resource"
 	"k8s.io/client-go/kubernetes"
@@ -24,7 +25,10 @@ const helm3Version = "v3.19.2"
 
 // helm3Client makes Helm 4's library treat a cluster as Helm 3 does, which is what Azure runs. It applies on the client's
 // side, so an unknown field is dropped and a repeated variable tolerated, and it does not wait for custom resources.
-type helm3Client struct{ *helmkube.Client }
+type helm3Client struct {
+	*helmkube.Client
+	ctx context.Context // It ends every wait.
+}
 
 // Build does not validate. Helm 3 leaves that to any API server that could do it, and then does not ask it to.
 func (c helm3Client) Build(manifests io.Reader, _ bool) (helmkube.ResourceList, error) {
@@ -47,7 +51,7 @@ func (c helm3Client) GetWaiterWithOptions(strategy helmkube.WaitStrategy, _ ...h
 		return nil, err
 	}
 	clients, err := c.Factory.KubernetesClientSet()
-	return waiter{ctx: c.WaitContext, legacy: legacy, clients: clients, onlyHooks: strategy == helmkube.HookOnlyStrategy}, err
+	return waiter{ctx: c.ctx, legacy: legacy, clients: clients, onlyHooks: strategy == helmkube.HookOnlyStrategy}, err
 }
 
 // waiter judges as Helm 3's does. That one looks only every two seconds, and does not say what it waited for.
@@ -94,7 +98,7 @@ func (w waiter) WaitForDelete(objects helmkube.ResourceList, timeout time.Durati
 		if err := object.Get(); err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		return kube.NotYet(fmt.Errorf("%s still exists", subjectOf(object)))
+		return kube.StillExists(object.Object.(*unstructured.Unstructured)) // Helm builds no other.
 	})
 }
 

@@ -66,8 +66,8 @@ func (r Release) Test(ctx context.Context, o Options) error {
 	return r.run(ctx, request{Verb: runningTests, Options: o})
 }
 
-// CRDs returns the definitions in the crds folders of a chart and its subcharts.
-func CRDs(ctx context.Context, chart source.Tree) ([]*unstructured.Unstructured, error) {
+// crdsOf returns the definitions in the crds folders of a chart and its subcharts.
+func crdsOf(ctx context.Context, chart source.Tree) ([]*unstructured.Unstructured, error) {
 	if !slices.ContainsFunc(chart.Names(), func(name string) bool {
 		return strings.Contains(name, "crds/") || strings.HasSuffix(name, ".tgz")
 	}) {

@@ -96,8 +96,8 @@ func (r Release) configure(ctx context.Context) (*action.Configuration, error) {
 		return nil, err
 	}
 	own := config.KubeClient.(*kube.Client) // Init made it.
-	own.WaitContext = ctx
-	config.KubeClient = helm3Client{own}
+	own.WaitContext = ctx                   //nolint:staticcheck // The waiter for hooks takes its context only from here.
+	config.KubeClient = helm3Client{own, ctx}
 	return config, nil
 }
 

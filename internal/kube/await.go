@@ -13,9 +13,11 @@ import (
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -169,17 +171,29 @@ func (c *Cluster) AwaitGone(ctx context.Context, objects []*unstructured.Unstruc
 				return fmt.Errorf("wait for %s to go: %w", ssautils.FmtUnstructured(objects[0]), err)
 			}
 			if err == nil && live.GetUID() == objects[0].GetUID() {
-				return notYet{fmt.Errorf("%s still exists", ssautils.FmtUnstructured(objects[0]))}
+				return StillExists(live)
 			}
 		}
 		return nil
 	})
 }
 
-// IsCustom reports whether an object is of a kind that only an operator acts on.
-func (c *Cluster) IsCustom(object *unstructured.Unstructured) bool {
+// StillExists says what a wait for an object's deletion is waiting for.
+func StillExists(object *unstructured.Unstructured) error {
+	subject := ssautils.FmtUnstructured(object)
+	if IsCustom(object) && len(object.GetFinalizers()) > 0 {
+		return NotYet(fmt.Errorf("%s still exists: its finalizer %s needs its operator, and no operator runs here unless "+
+			"the server has --nodes real",
+			subject, object.GetFinalizers()[0]))
+	}
+	return NotYet(fmt.Errorf("%s still exists", subject))
+}
+
+// IsCustom reports whether an object is of a kind that only an operator acts on. Flux's have Aksle's engine.
+func IsCustom(object *unstructured.Unstructured) bool {
 	group := object.GroupVersionKind().Group
-	return !c.Scheme().IsGroupRegistered(group) && group != "apiregistration.k8s.io"
+	return !clientgoscheme.Scheme.IsGroupRegistered(group) && group != apiextensionsv1.GroupName && group != "apiregistration.k8s.io" &&
+		!strings.HasSuffix(group, ".toolkit.fluxcd.io")
 }
 
 // IsSimulated reports whether the cluster's nodes are Aksle's simulated ones, on which no container runs.

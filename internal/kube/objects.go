@@ -2,14 +2,18 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -71,3 +75,34 @@ func (c *Cluster) EnsureNamespace(ctx context.Context, name string) error {
 	}
 	return nil
 }
+
+// SetFinalizer adds or removes a finalizer.
+func (c *Cluster) SetFinalizer(ctx context.Context, object *unstructured.Unstructured, finalizer string, present bool) error {
+	if slices.Contains(object.GetFinalizers(), finalizer) == present {
+		return nil
+	}
+	finalizers := slices.DeleteFunc(object.GetFinalizers(), func(name string) bool { return name == finalizer })
+	if present {
+		finalizers = append(finalizers, finalizer)
+	}
+	changed := object.DeepCopy()
+	changed.SetFinalizers(finalizers)
+	// Status moves the version on, so the guard is the list itself.
+	patch := []map[string]any{{"op": "add", "path": "/metadata/finalizers", "value": finalizers}}
+	if before := object.GetFinalizers(); len(before) > 0 {
+		patch = slices.Insert(patch, 0, map[string]any{"op": "test", "path": "/metadata/finalizers", "value": before})
+	}
+	if err := c.Patch(ctx, changed, JSONPatch(patch)); err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("change the finalizers of %s: %w", object.GetName(), err)
+	}
+	return nil
+}
+
+// JSONPatch is a list of operations, as RFC 6902 has them.
+type JSONPatch []map[string]any
+
+// Type implements client.Patch.
+func (JSONPatch) Type() types.PatchType { return types.JSONPatchType }
+
+// Data implements client.Patch.
+func (j JSONPatch) Data(client.Object) ([]byte, error) { return json.Marshal(j) }

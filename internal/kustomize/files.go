@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/source"
@@ -30,7 +31,7 @@ type ask byte
 const (
 	// look asks what lies at a path.
 	look ask = iota
-	// list asks for the names in a folder.
+	// list asks for the names in a folder. Those of folders end in a slash.
 	list
 	// fetch asks for a remote base or file, and gets its path.
 	fetch
@@ -103,12 +104,29 @@ func (l *library) answer(ctx context.Context, q question) (a answer) {
 	}
 	name = path.Clean(name)
 	if q.Ask == list {
-		a.Names, _ = artifact.Folder(name)
+		names, _ := artifact.Folder(name)
+		for _, entry := range names {
+			if _, isDir := artifact.Folder(path.Join(name, entry)); isDir {
+				entry += "/"
+			}
+			a.Names = append(a.Names, entry)
+		}
 		return a
 	}
 	a.Data, a.IsFile = artifact.Files[name]
 	_, a.IsDir = artifact.Folder(name)
 	return a
+}
+
+// asker answers several questions at once: on a busy machine, each exchange waits for two processes to be scheduled.
+type asker func([]question) []answer
+
+func (l *library) answerAll(ctx context.Context, questions []question) []answer {
+	answers := make([]answer, len(questions))
+	for i, q := range questions {
+		answers[i] = l.answer(ctx, q)
+	}
+	return answers
 }
 
 func (l *library) fetch(ctx context.Context, address string) (string, error) {
@@ -136,23 +154,24 @@ func (l *library) serve(ctx context.Context, line net.Conn) {
 	defer line.Close()
 	questions, answers := gob.NewDecoder(line), gob.NewEncoder(line)
 	for {
-		var q question
-		if questions.Decode(&q) != nil || answers.Encode(l.answer(ctx, q)) != nil {
+		var asked []question
+		if questions.Decode(&asked) != nil || answers.Encode(l.answerAll(ctx, asked)) != nil {
 			return
 		}
 	}
 }
 
 // askOver is the build's side.
-func askOver(line net.Conn) func(question) answer {
+func askOver(line net.Conn) asker {
 	questions, answers := gob.NewEncoder(line), gob.NewDecoder(line)
-	return func(q question) (a answer) {
-		if err := questions.Encode(q); err != nil {
-			return answer{Failure: err.Error()}
+	return func(asked []question) (all []answer) {
+		err := questions.Encode(asked)
+		if err == nil {
+			err = answers.Decode(&all)
 		}
-		if err := answers.Decode(&a); err != nil {
-			return answer{Failure: err.Error()}
+		if err != nil {
+			return slices.Repeat([]answer{{Failure: err.Error()}}, len(asked))
 		}
-		return a
+		return all
 	}
 }

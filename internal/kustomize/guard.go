@@ -29,6 +29,7 @@ func (fs *sandbox) admitKustomization(dir string, data []byte) ([]byte, error) {
 	if len(k.HelmCharts) > 0 {
 		return nil, errors.New("helmCharts is not supported, since it runs a program; use a HelmRelease")
 	}
+	fs.prefetch(dir, k.Resources)
 	var faults []error
 	fetched := false
 	visitPaths(&k, func(name string, mayBeEncrypted bool) string {

@@ -56,11 +56,12 @@ func TestRemoteBasesAndFiles(t *testing.T) {
 }
 
 func TestABuildHoldsWhileWhatItReadIsUnchanged(t *testing.T) {
-	before := files{"apps/a.yaml": configMap("a", "x"), "other/b.yaml": configMap("b", "x")}
+	before := files{"apps/README.md": "", "apps/a.yaml": configMap("a", "x"), "other/b.yaml": configMap("b", "x")}
 	request := Request{Dir: "apps"}
-	for name, holds := range map[string]bool{"other/b.yaml": true, "README.md": true, "apps/a.yaml": false, "apps/new/c.yaml": false} {
+	for name, holds := range map[string]bool{"other/b.yaml": true, "apps/README.md": true, "apps/a.yaml": false, "apps/new/c.yaml": false} {
 		built := &Build{request: request, library: newLibrary(Files{Source: before.artifact()}, nil)}
-		if _, err := request.build(t.Context(), func(q question) answer { return built.library.answer(t.Context(), q) }); err != nil {
+		if _, err := request.build(t.Context(),
+			func(asked []question) []answer { return built.library.answerAll(t.Context(), asked) }); err != nil {
 			t.Fatal(err)
 		}
 		after := maps.Clone(before)

@@ -61,11 +61,11 @@ func Apply(ctx context.Context, manifests string, overlay Overlay) ([]*unstructu
 
 func (r Request) buildHere(ctx context.Context, files Files) (Result, error) {
 	library := newLibrary(files, nil)
-	return r.build(ctx, func(q question) answer { return library.answer(ctx, q) })
+	return r.build(ctx, func(asked []question) []answer { return library.answerAll(ctx, asked) })
 }
 
 // build renders a folder. One with no kustomization file stands for every manifest and kustomization below it.
-func (r Request) build(ctx context.Context, ask func(question) answer) (result Result, err error) {
+func (r Request) build(ctx context.Context, ask asker) (result Result, err error) {
 	fs := newSandbox(ctx, ask)
 	if r.Keys != nil {
 		fs.decrypter = &sops.Decrypter{}
@@ -145,6 +145,7 @@ func (fs *sandbox) kustomizationOf(dir string) (string, *types.Kustomization, er
 	file, found := fs.kustomizationFile(dir)
 	if !found {
 		kustomization.Resources = fs.manifestsBelow(dir, ".")
+		fs.prefetch(dir, kustomization.Resources)
 		kustomization.FixKustomization()
 		return path.Join(dir, konfig.DefaultKustomizationFileName()), &kustomization, nil
 	}

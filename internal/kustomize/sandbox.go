@@ -28,7 +28,7 @@ type sandbox struct {
 	filesys.FileSystem
 
 	ctx     context.Context // Kustomize passes none, and reads are where a build can be stopped.
-	ask     func(question) answer
+	ask     asker
 	answers map[question]answer
 
 	// decrypter is nil where nothing is to be decrypted. It opens the files named in sealed, as they are read.
@@ -39,7 +39,7 @@ type sandbox struct {
 	refusal          error
 }
 
-func newSandbox(ctx context.Context, ask func(question) answer) *sandbox {
+func newSandbox(ctx context.Context, ask asker) *sandbox {
 	return &sandbox{FileSystem: filesys.MakeFsInMemory(), ctx: ctx, ask: ask, answers: map[question]answer{}, sealed: map[string]bool{}}
 }
 
@@ -57,7 +57,7 @@ func (fs *sandbox) find(what ask, name string) answer {
 	q := question{what, name}
 	a, asked := fs.answers[q]
 	if !asked {
-		a = fs.ask(q)
+		a = fs.ask([]question{q})[0]
 		fs.answers[q] = a
 	}
 	// A build that has lost its parent must not pass for one of an empty folder.
@@ -65,6 +65,23 @@ func (fs *sandbox) find(what ask, name string) answer {
 		fs.refusal = errors.New(a.Failure)
 	}
 	return a
+}
+
+// prefetch looks at many paths in one exchange.
+func (fs *sandbox) prefetch(dir string, names []string) {
+	var questions []question
+	for _, name := range names {
+		q := question{look, path.Join(dir, name)}
+		if _, asked := fs.answers[q]; !asked {
+			// The empty answer also keeps a path that is named many times from being sent as often.
+			questions, fs.answers[q] = append(questions, q), answer{}
+		}
+	}
+	if len(questions) > 0 {
+		for i, a := range fs.ask(questions) {
+			fs.answers[questions[i]] = a
+		}
+	}
 }
 
 func (fs *sandbox) override(name string, data []byte) {
@@ -151,8 +168,8 @@ func (fs *sandbox) kustomizationFile(dir string) (string, bool) {
 // manifestsBelow lists YAML files, and in place of its files each folder that has a kustomization.
 func (fs *sandbox) manifestsBelow(top, dir string) (found []string) {
 	for _, name := range fs.find(list, path.Join(top, dir)).Names {
-		name = path.Join(dir, name)
-		if !fs.IsDir(path.Join(top, name)) {
+		isDir := strings.HasSuffix(name, "/")
+		if name = path.Join(dir, name); !isDir {
 			if isManifest(name) {
 				found = append(found, "./"+name)
 			}

@@ -143,7 +143,7 @@ func (w walk) placeholder(kind string, names []string) any {
 	text := Placeholder
 	switch name := names[len(names)-1]; {
 	case strings.HasSuffix(name, "json"), name == ".dockercfg":
-		text = "{}"
+		text = `{"` + Placeholder + `": true}`
 	case strings.HasSuffix(name, ".yaml"), strings.HasSuffix(name, ".yml"):
 		text = "{} # " + Placeholder
 	}

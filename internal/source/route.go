@@ -39,7 +39,7 @@ func placeOf(address string) (place, *url.URL, error) {
 func ParseMapping(text string) (m Mapping, err error) {
 	from, to, _ := strings.Cut(text, "=")
 	if from, to = strings.TrimSpace(from), strings.TrimSpace(to); to == "" {
-		return m, errors.New("write FROM=TO, such as https://git.example.com/fleet=.")
+		return m, errors.New("write FROM=TO, such as https://git.example.com/fleet=./fleet")
 	}
 	if m.from, _, err = placeOf(from); err != nil {
 		return m, fmt.Errorf("FROM: %w", err)

@@ -7,15 +7,18 @@ import (
 	"testing"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/kube"
 	"github.com/aksle-dev/aksle/internal/source/sourcetest"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
@@ -273,6 +276,11 @@ func (g *gitOps) testOwnFlux(t *testing.T) {
 		client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": {"controller-gen.kubebuilder.io/version": "v0.19.0"}}}`))))
 	h.Check(t, g.objects.Create(t.Context(),
 		&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kustomize-controller-leader-election"}}))
+	// As `flux install` would, over the extension's Deployment.
+	theirs := h.Must(ssautils.ReadObject(strings.NewReader(`{apiVersion: apps/v1, kind: Deployment,
+		metadata: {namespace: flux-system, name: source-controller}, spec: {strategy: {type: Recreate},
+		template: {spec: {containers: [{name: manager, args: [--enable-leader-election]}]}}}}`)))
+	h.Must(g.objects.ApplyInStages(t.Context(), []*unstructured.Unstructured{theirs}, kube.ApplyOptions{Owner: "flux"}))
 	g.Stop()
 	g.Restart(t)
 
@@ -288,6 +296,9 @@ func (g *gitOps) testOwnFlux(t *testing.T) {
 	})
 	g.await(t, id, "Compliant", "main@sha1:theirs", "by Flux")
 	h.Equal(t, "requests by Aksle", server.Requests(), 0)
+	h.Equal(t, "Deployments left", fluxDeployments(t, g.kube), []string{"source:1"})
+	podLabels := g.object(t, "apps/v1", "Deployment", "flux-system", "source-controller").TextMap("spec.template.metadata.labels")
+	h.Equal(t, "the labels of its pods", podLabels, map[string]string{"app": "source-controller"})
 
 	// Nothing removes this finalizer, so only a forced deletion ends.
 	source := &sourcev1.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: ns}}

@@ -147,7 +147,9 @@ func TestAzuresFlux(t *testing.T) {
 	maps.Copy(tests, map[string]func(*testing.T){
 		"alerts": g.testAlerts, "decryption": g.testDecryption, "include and readyExpr": g.testIncludeAndReadyExpr,
 		"helm 3": g.testHelm3, "failing helm test": g.testFailingHelmTest, "azure's objects": g.testAzuresObjects,
-		"extension types": g.testExtensionTypes, "rehearsal": func(t *testing.T) { g.testRehearsal(t, rehearsed) },
+		"an operator's finalizer": g.testOperatorsFinalizer, "extension types": g.testExtensionTypes, "rehearsal": func(t *testing.T) {
+			g.testRehearsal(t, rehearsed)
+		},
 	})
 	var sideBySide sync.WaitGroup
 	for name, test := range tests {

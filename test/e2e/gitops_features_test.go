@@ -197,6 +197,20 @@ func (g *gitOps) testFailingHelmTest(t *testing.T) {
 		repository.Commit(files{"deploy/web.yaml": release("filters: [{name: stuck, exclude: true}]")}))
 }
 
+func (g *gitOps) testOperatorsFinalizer(t *testing.T) {
+	const ns = "finalizer"
+	id, repository := g.deploy(t, ns, files{
+		"deploy/web.yaml": releaseOf(ns, "uninstall: {timeout: 1s}"), "chart/Chart.yaml": smallChart, "chart/crds/widget.yaml": widgetDefinition,
+		"chart/templates/a.yaml": "{apiVersion: example.com/v1, kind: Widget, metadata: {name: held, finalizers: [example.com/cleanup]}}",
+	})
+	g.await(t, id, "Compliant")
+	repository.Commit(files{"deploy/web.yaml": releaseOf(ns, "uninstall: {timeout: 1s}, releaseName: renamed")})
+	h.Eventually(t, func() error {
+		events := fmt.Sprint(h.Must(g.kube.CoreV1().Events(ns).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=UninstallFailed"})))
+		return expect(strings.Contains(events, "example.com/cleanup needs its operator, and no operator runs here"), "the cause in "+events)
+	})
+}
+
 const rehearsedURL = "https://git.example.com/fleet"
 
 func (g *gitOps) testRehearsal(t *testing.T, folder string) {

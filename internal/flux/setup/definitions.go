@@ -25,6 +25,7 @@ var definitionFiles embed.FS
 
 const (
 	managedByLabel = "app.kubernetes.io/managed-by"
+	partOfLabel    = "app.kubernetes.io/part-of"
 	// digestAnnotation says what an object was written from, so that an unchanged one is not written again.
 	digestAnnotation = "aksle.dev/digest"
 )
@@ -32,7 +33,7 @@ const (
 // ownLabels are on all that is installed. The flux command finds its parts by them.
 func ownLabels() map[string]string {
 	return map[string]string{
-		managedByLabel: kube.FieldManager, "app.kubernetes.io/part-of": "flux", "app.kubernetes.io/version": "v" + FluxVersion,
+		managedByLabel: kube.FieldManager, partOfLabel: "flux", "app.kubernetes.io/version": "v" + FluxVersion,
 	}
 }
 

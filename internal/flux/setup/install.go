@@ -10,6 +10,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/aksle-dev/aksle/internal/kube"
@@ -70,7 +71,7 @@ func Remove(ctx context.Context, cluster *kube.Cluster, atEdge bool) error {
 
 func (s Settings) installComponents(ctx context.Context, cluster *kube.Cluster) error {
 	var existing appsv1.DeploymentList
-	if err := cluster.List(ctx, &existing, client.MatchingLabels{"app.kubernetes.io/part-of": "flux"}); err != nil {
+	if err := cluster.List(ctx, &existing, client.MatchingLabels{partOfLabel: "flux"}); err != nil {
 		return fmt.Errorf("list Flux's Deployments: %w", err)
 	}
 	wanted := map[client.ObjectKey]*appsv1.Deployment{}
@@ -107,6 +108,24 @@ func (s Settings) installComponents(ctx context.Context, cluster *kube.Cluster) 
 	for _, object := range fresh {
 		if _, err := cluster.Put(ctx, object); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// MakeWay lets the pods of Flux's own Deployments run, where those were applied over ours and have kept our label.
+func MakeWay(ctx context.Context, cluster *kube.Cluster) error {
+	var existing appsv1.DeploymentList
+	if err := cluster.List(ctx, &existing, client.MatchingLabels{partOfLabel: "flux"}); err != nil {
+		return fmt.Errorf("list Flux's Deployments: %w", err)
+	}
+	unlabel := client.RawPatch(types.MergePatchType,
+		fmt.Appendf(nil, `{"spec": {"template": {"metadata": {"labels": {%q: null}}}}}`, standInLabel))
+	for _, have := range existing.Items {
+		if !isOnlyOurs(&have) && have.Spec.Template.Labels[standInLabel] != "" {
+			if err := cluster.Patch(ctx, &have, unlabel); err != nil {
+				return fmt.Errorf("hand %s over to Flux: %w", have.Name, err)
+			}
 		}
 	}
 	return nil
@@ -163,6 +182,10 @@ func (s Settings) deployment(c component) *appsv1.Deployment {
 				}},
 			}},
 		},
+	}
+	// As in Flux's own manifests, which could not be applied over another strategy.
+	if c.name == SourceController {
+		deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	}
 	deployment.Annotations = map[string]string{digestAnnotation: digestOf([]byte(deployment.String()))}
 	return deployment

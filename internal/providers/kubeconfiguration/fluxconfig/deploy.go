@@ -200,7 +200,7 @@ func awaitPruned(ctx context.Context, cluster *kube.Cluster, removed []*unstruct
 			"What the configuration applied could not be pruned: %v. Delete it with forceDelete=true to leave that behind.", err)
 	}
 	for _, object := range removed {
-		if err := flux.SetFinalizer(ctx, cluster, object, false); err != nil {
+		if err := cluster.SetFinalizer(ctx, object, flux.Finalizer, false); err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,7 @@ func TestAnOperationGivesUpOnASilentCluster(t *testing.T) {
 	rig.Unsettled = true
 	id := cluster.Child("providers", oncluster.Namespace, "extensions", "flux")
 	rig.Do(t, http.MethodPut, id, "2025-03-01", h.JSON(`{"properties": {"extensionType": "microsoft.flux"}}`))
-	repository := rig.Manager.Repository
+	repository := rig.Repository
 	access := oncluster.Access{Repository: repository, Reach: func(context.Context, arm.ID) (*rest.Config, error) {
 		return nil, errors.New("its agent is not connected")
 	}}

@@ -9,40 +9,13 @@ import (
 	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
 	"github.com/fluxcd/pkg/ssa"
 	"github.com/fluxcd/pkg/ssa/jsondiff"
-	"github.com/fluxcd/pkg/ssa/normalize"
-	ssautils "github.com/fluxcd/pkg/ssa/utils"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aksle-dev/aksle/internal/helm"
-	"github.com/aksle-dev/aksle/internal/kube"
-	"github.com/aksle-dev/aksle/internal/source"
 )
 
 // driftedCondition says what a release whose drift is only reported differs in.
 const driftedCondition = "Drifted"
-
-// applyChartCRDs installs a chart's definitions, which Helm itself never upgrades.
-func applyChartCRDs(ctx context.Context, c *kube.Cluster, chart source.Tree, policy helmv2.CRDsPolicy) error {
-	if policy != helmv2.Create && policy != helmv2.CreateReplace {
-		return nil
-	}
-	definitions, err := helm.CRDs(ctx, chart)
-	if err != nil {
-		return err
-	}
-	for _, definition := range definitions {
-		if policy == helmv2.CreateReplace {
-			_, err = c.Put(ctx, definition)
-		} else {
-			err = c.Create(ctx, definition.DeepCopy())
-		}
-		if err != nil && !apierrors.IsAlreadyExists(err) {
-			return fmt.Errorf("install definition %s: %w", definition.GetName(), err)
-		}
-	}
-	return c.AwaitServed(ctx, definitions)
-}
 
 // correctDrift compares the cluster with a release's manifest, if the spec asks for that.
 func (h *helmPass) correctDrift(ctx context.Context, revision *helm.Revision) error {
@@ -51,14 +24,8 @@ func (h *helmPass) correctDrift(ctx context.Context, revision *helm.Revision) er
 		h.clearCondition(driftedCondition)
 		return nil
 	}
-	objects, err := ssautils.ReadObjects(strings.NewReader(revision.Manifest))
+	objects, err := revision.Objects(h.actor)
 	if err != nil {
-		return err
-	}
-	h.actor.SettleNamespaces(objects, revision.Namespace)
-	ssautils.SetCommonMetadata(objects, map[string]string{"app.kubernetes.io/managed-by": "Helm"},
-		map[string]string{"meta.helm.sh/release-name": revision.Name, "meta.helm.sh/release-namespace": revision.Namespace})
-	if err := normalize.UnstructuredList(objects); err != nil {
 		return err
 	}
 	options := ssa.ApplyOptions{ExclusionSelector: map[string]string{helmv2.DriftDetectionMetadataKey: helmv2.DriftDetectionDisabledValue}}
