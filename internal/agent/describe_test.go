@@ -24,7 +24,9 @@ func TestDescribe(t *testing.T) {
 		plain := &corev1.Node{Status: corev1.NodeStatus{Capacity: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1500m")}}}
 		marked := plain.DeepCopy()
 		marked.Labels, marked.Spec.ProviderID = map[string]string{c.label: ""}, c.providerID
-		want := tunnel.Report{KubernetesVersion: c.version, Distribution: c.distribution, Infrastructure: c.infrastructure, Nodes: 3, Cores: 3}
+		want := tunnel.Report{
+			KubernetesVersion: c.version, Distribution: c.distribution, Infrastructure: c.infrastructure, Nodes: 3, Cores: 3,
+		}
 		if got := describe(c.version, []*corev1.Node{plain, {}, marked}); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}

@@ -77,7 +77,8 @@ func (h *helmPass) reconcile(ctx context.Context) error {
 	if digest := desired.Digest(); forced || reset || status.LastAttemptedConfigDigest != digest ||
 		status.LastAttemptedGeneration != hr.Generation {
 		status.ClearFailures()
-		status.LastAttemptedConfigDigest, status.LastAttemptedGeneration, status.LastAttemptedRevision = digest, hr.Generation, metadata.Version
+		status.LastAttemptedConfigDigest, status.LastAttemptedGeneration, status.LastAttemptedRevision = digest,
+			hr.Generation, metadata.Version
 	}
 	history, err := h.recordHistory(ctx)
 	if err != nil {
@@ -100,7 +101,8 @@ func (h *helmPass) reconcile(ctx context.Context) error {
 // attempt installs or upgrades once, and remediates a failure.
 func (h *helmPass) attempt(ctx context.Context, desired helm.Desired, installed bool) error {
 	hr := h.hr
-	action, options, crds, failed := helmv2.ReleaseActionInstall, helmspec.Install(hr), helmspec.InstallCRDs(hr), helmv2.InstallFailedReason
+	action, options, crds, failed := helmv2.ReleaseActionInstall, helmspec.Install(hr), helmspec.InstallCRDs(hr),
+		helmv2.InstallFailedReason
 	if installed {
 		action, options, crds, failed = helmv2.ReleaseActionUpgrade, helmspec.Upgrade(hr), hr.GetUpgrade().CRDs, helmv2.UpgradeFailedReason
 	}
@@ -128,7 +130,8 @@ func (h *helmPass) attempt(ctx context.Context, desired helm.Desired, installed 
 	case err == nil:
 		return cmp.Or(historyErr, errors.New("the release has disappeared"))
 	}
-	err = fmt.Errorf("Helm %s failed for release %s/%s: %w", action, h.release.Namespace, h.release.Name, err) //nolint:staticcheck // A name.
+	err = fmt.Errorf("Helm %s failed for release %s/%s: %w", action, h.release.Namespace, h.release.Name,
+		err) //nolint:staticcheck // A name.
 	h.setCondition(helmv2.ReleasedCondition, metav1.ConditionFalse, failed, err.Error())
 	hr.Status.Failures++
 	// An attempt that recorded nothing has changed nothing: it needs no remedy, and uses up no retry.
@@ -155,7 +158,8 @@ func (h *helmPass) remediate(ctx context.Context) {
 		h.setCondition(helmv2.RemediatedCondition, metav1.ConditionFalse, failed, cmp.Or(err, historyErr).Error())
 		return
 	}
-	h.setCondition(helmv2.RemediatedCondition, metav1.ConditionTrue, succeeded, fmt.Sprintf("Helm %s succeeded", remediation.GetStrategy()))
+	h.setCondition(helmv2.RemediatedCondition, metav1.ConditionTrue, succeeded,
+		fmt.Sprintf("Helm %s succeeded", remediation.GetStrategy()))
 }
 
 // run gives a Helm action its own timeout and some grace, so that Helm can say what it waited for.
@@ -185,7 +189,8 @@ func (h *helmPass) confirm(ctx context.Context, revision *helm.Revision) error {
 		reason, action = helmv2.InstallSucceededReason, helmv2.ReleaseActionInstall
 	}
 	latest := h.hr.Status.History.Latest()
-	message := fmt.Sprintf("Helm %s succeeded for release %s with chart %s", action, latest.FullReleaseName(), latest.VersionedChartName())
+	message := fmt.Sprintf("Helm %s succeeded for release %s with chart %s", action, latest.FullReleaseName(),
+		latest.VersionedChartName())
 	h.hr.Status.StorageNamespace = h.release.StorageNamespace
 	h.setCondition(helmv2.ReleasedCondition, metav1.ConditionTrue, reason, message)
 	if err := h.test(ctx, revision); err != nil {
@@ -243,7 +248,9 @@ func (h *helmPass) retirePrevious(chartName string) error {
 
 func (h *helmPass) uninstall() error {
 	options, recorded := helmspec.Uninstall(h.hr), h.recorded()
-	return because(helmv2.UninstallFailedReason, h.run(options, func(ctx context.Context) error { return recorded.Uninstall(ctx, options) }))
+	return because(helmv2.UninstallFailedReason, h.run(options, func(ctx context.Context) error {
+		return recorded.Uninstall(ctx, options)
+	}))
 }
 
 func finalizeHelmRelease(ctx context.Context, p *pass, hr *helmv2.HelmRelease) error {

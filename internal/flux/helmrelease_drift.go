@@ -30,7 +30,9 @@ func (h *helmPass) correctDrift(ctx context.Context, revision *helm.Revision) er
 	}
 	options := ssa.ApplyOptions{ExclusionSelector: map[string]string{helmv2.DriftDetectionMetadataKey: helmv2.DriftDetectionDisabledValue}}
 	for _, rule := range detection.Ignore {
-		options.DriftIgnoreRules = append(options.DriftIgnoreRules, jsondiff.IgnoreRule{Paths: rule.Paths, Selector: selectorOf(rule.Target)})
+		options.DriftIgnoreRules = append(options.DriftIgnoreRules, jsondiff.IgnoreRule{
+			Paths: rule.Paths, Selector: selectorOf(rule.Target),
+		})
 	}
 	corrector, warnOnly := h.actor, detection.GetMode() == helmv2.DriftDetectionWarn
 	if warnOnly {

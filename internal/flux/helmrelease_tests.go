@@ -37,7 +37,8 @@ func (h *helmPass) test(ctx context.Context, revision *helm.Revision) error {
 		h.setCondition(helmv2.TestSuccessCondition, metav1.ConditionTrue, helmv2.TestSucceededReason, message)
 		return nil
 	}
-	failure = because(helmv2.TestFailedReason, fmt.Errorf("Helm test failed for %s: %w", subject, failure)) //nolint:staticcheck // A name.
+	failure = because(helmv2.TestFailedReason,
+		fmt.Errorf("Helm test failed for %s: %w", subject, failure)) //nolint:staticcheck // A name.
 	h.setCondition(helmv2.TestSuccessCondition, metav1.ConditionFalse, helmv2.TestFailedReason, failure.Error())
 	remediation := hr.GetActiveRemediation()
 	if remediation == nil { // The release was there before the HelmRelease.

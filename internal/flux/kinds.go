@@ -66,7 +66,8 @@ func kinds() []*kind {
 		declare(receivers, "Receiver", "receivers", onlyStored("Nothing listens for this webhook. Use `flux reconcile` in its place."), nil),
 		declare(group{images, setup.ImageReflectorController}, "ImageRepository", "imagerepositories", onlyStored(untracked), nil),
 		declare(group{images, setup.ImageReflectorController}, "ImagePolicy", "imagepolicies", onlyStored(untracked), nil),
-		declare(group{images, setup.ImageAutomationController}, "ImageUpdateAutomation", "imageupdateautomations", onlyStored(untracked), nil),
+		declare(group{images, setup.ImageAutomationController}, "ImageUpdateAutomation",
+			"imageupdateautomations", onlyStored(untracked), nil),
 	}
 }
 

@@ -70,7 +70,9 @@ type pass struct {
 }
 
 func (w *worker) begin(ctx context.Context, live *unstructured.Unstructured, settings setup.Settings) *pass {
-	p := &pass{worker: w, live: live, object: w.kind.new(), settings: settings, fetcher: w.engine.fetcher(settings), notes: map[string]bool{}}
+	p := &pass{
+		worker: w, live: live, object: w.kind.new(), settings: settings, fetcher: w.engine.fetcher(settings), notes: map[string]bool{},
+	}
 	p.current, p.end = context.WithCancel(ctx)
 	w.engine.mu.Lock()
 	defer w.engine.mu.Unlock()

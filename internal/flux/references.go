@@ -114,7 +114,8 @@ func (p *pass) unlessAbandoned(ctx context.Context, named string, err error) err
 	if err == nil || account == "" {
 		return err
 	}
-	if apierrors.IsNotFound(p.engine.cluster.Get(ctx, client.ObjectKey{Namespace: p.key.namespace, Name: account}, &corev1.ServiceAccount{})) {
+	if apierrors.IsNotFound(p.engine.cluster.Get(ctx, client.ObjectKey{Namespace: p.key.namespace, Name: account},
+		&corev1.ServiceAccount{})) {
 		return nil
 	}
 	return err

@@ -21,12 +21,14 @@ func TestDependenciesAreBuilt(t *testing.T) {
 	}
 	cache := "dependencies:\n- {name: cache, repository: " + charts.URL + ", version: "
 	for want, own := range map[string]source.Tree{
-		"[part-0.1.0]":              {chartFile: manifest("web", "dependencies: [{name: part, version: 0.x, repository: 'file://../part'}]")},
-		"[cache-1.1.0]":             {chartFile: manifest("web", cache+"1.x}")},
-		"[cache-1.0.0]":             {chartFile: manifest("web", cache+"1.x}"), "Chart.lock": []byte(cache + "1.0.0}")},
-		"[cache-0.1.0]":             {chartFile: manifest("web", cache+"'*'}"), "charts/kept/Chart.yaml": manifest("cache", "")},
-		`no version matches "3.x"`:  {chartFile: manifest("web", cache+"3.x}")},
-		"part has version 0.1.0":    {chartFile: manifest("web", "dependencies: [{name: part, version: 1.x, repository: 'file://../part'}]")},
+		"[part-0.1.0]": {chartFile: manifest("web",
+			"dependencies: [{name: part, version: 0.x, repository: 'file://../part'}]")},
+		"[cache-1.1.0]":            {chartFile: manifest("web", cache+"1.x}")},
+		"[cache-1.0.0]":            {chartFile: manifest("web", cache+"1.x}"), "Chart.lock": []byte(cache + "1.0.0}")},
+		"[cache-0.1.0]":            {chartFile: manifest("web", cache+"'*'}"), "charts/kept/Chart.yaml": manifest("cache", "")},
+		`no version matches "3.x"`: {chartFile: manifest("web", cache+"3.x}")},
+		"part has version 0.1.0": {chartFile: manifest("web",
+			"dependencies: [{name: part, version: 1.x, repository: 'file://../part'}]")},
 		"leads out of the source":   {chartFile: manifest("web", "dependencies: [{name: part, repository: 'file://../../../part'}]")},
 		"dependency part: the URL ": {chartFile: manifest("web", "dependencies: [{name: part, repository: '@alias'}]")},
 	} {

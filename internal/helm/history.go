@@ -48,7 +48,8 @@ func (r Release) History(ctx context.Context) ([]*Revision, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%q cannot be the name of a release: %w", r.Name, err)
 	}
-	secrets, err := client.Secrets(cmp.Or(r.StorageNamespace, r.Namespace)).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	secrets, err := client.Secrets(cmp.Or(r.StorageNamespace, r.Namespace)).List(ctx,
+		metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
 		return nil, fmt.Errorf("read the history of release %s: %w", r.Name, err)
 	}

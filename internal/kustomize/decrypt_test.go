@@ -43,7 +43,8 @@ func TestDecryption(t *testing.T) {
 	want(build(map[string]string{}), "settings.env: decrypt it: none of the keys")
 
 	for name, content := range encrypted {
-		encrypted[name] = strings.NewReplacer(" age:\n", " azure_kv:\n", "sops_age_", "sops_azure_kv_", `"age"`, `"azure_kv"`).Replace(content)
+		encrypted[name] = strings.NewReplacer(" age:\n", " azure_kv:\n", "sops_age_",
+			"sops_azure_kv_", `"age"`, `"azure_kv"`).Replace(content)
 	}
 	const marked = "map[" + PlaceholderAnnotation + ":true] "
 	want(build(map[string]string{}), marked+"map[pin:", marked+"map[TOKEN:", "map[] map[key:x]")

@@ -193,7 +193,8 @@ func pathFields(value any, isPath bool) []string {
 			is := func(field string) bool { return strings.EqualFold(field, key) }
 			// The path of a field specification lies within an object.
 			if !slices.ContainsFunc([]string{"fieldSpecs", "metadata"}, is) {
-				paths = append(paths, pathFields(item, slices.ContainsFunc([]string{"path", "paths", "files", "env", "envs", "targetFilePath"}, is))...)
+				paths = append(paths, pathFields(item,
+					slices.ContainsFunc([]string{"path", "paths", "files", "env", "envs", "targetFilePath"}, is))...)
 			}
 		}
 	}

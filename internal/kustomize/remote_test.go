@@ -46,11 +46,13 @@ func TestRemoteBasesAndFiles(t *testing.T) {
 		"resources: ['" + url + "//deploy?ref=v2']":                                  `no branch or tag "v2"`,
 		"resources: [" + strings.Replace(web.URL, "//", "//me:hidden@", 1) + "/c/d]": "404 Not Found",
 	} {
-		if got, err := build(kustomization, local); !strings.Contains(fmt.Sprint(got, err), want) || strings.Contains(fmt.Sprint(err), "hidden") {
+		if got, err := build(kustomization, local); !strings.Contains(fmt.Sprint(got, err), want) ||
+			strings.Contains(fmt.Sprint(err), "hidden") {
 			t.Errorf("%s gives %v, with error %v; want %s", kustomization, got, err, want)
 		}
 	}
-	if _, err := build("resources: ["+web.URL+"/raw/b.yaml]", source.Fetcher{}); err == nil || !strings.Contains(err.Error(), "is loopback") {
+	if _, err := build("resources: ["+web.URL+"/raw/b.yaml]", source.Fetcher{}); err == nil ||
+		!strings.Contains(err.Error(), "is loopback") {
 		t.Errorf("the guard gave %v", err)
 	}
 }
@@ -58,7 +60,8 @@ func TestRemoteBasesAndFiles(t *testing.T) {
 func TestABuildHoldsWhileWhatItReadIsUnchanged(t *testing.T) {
 	before := files{"apps/README.md": "", "apps/a.yaml": configMap("a", "x"), "other/b.yaml": configMap("b", "x")}
 	request := Request{Dir: "apps"}
-	for name, holds := range map[string]bool{"other/b.yaml": true, "apps/README.md": true, "apps/a.yaml": false, "apps/new/c.yaml": false} {
+	for name, holds := range map[string]bool{"other/b.yaml": true, "apps/README.md": true, "apps/a.yaml": false,
+		"apps/new/c.yaml": false} {
 		built := &Build{request: request, library: newLibrary(Files{Source: before.artifact()}, nil)}
 		if _, err := request.build(t.Context(),
 			func(asked []question) []answer { return built.library.answerAll(t.Context(), asked) }); err != nil {

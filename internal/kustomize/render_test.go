@@ -44,7 +44,9 @@ func summary(objects []*unstructured.Unstructured) []string {
 
 func TestBuild(t *testing.T) {
 	windows := func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") }
-	patch := fluxkustomize.Patch{Patch: `[{"op":"replace","path":"/data/key","value":"patched"}]`, Target: &fluxkustomize.Selector{Name: "a"}}
+	patch := fluxkustomize.Patch{
+		Patch: `[{"op":"replace","path":"/data/key","value":"patched"}]`, Target: &fluxkustomize.Selector{Name: "a"},
+	}
 	for name, c := range map[string]struct {
 		files   files
 		overlay Overlay
@@ -109,9 +111,10 @@ func TestBuildNamesTheFault(t *testing.T) {
 		"apps/gone.yaml: file does not exist":           {"apps/kustomization.yaml": "resources: [gone.yaml]"},
 		`unknown field "resource"`:                      {"apps/kustomization.yaml": "resource: [a.yaml]"},
 		"path ../../outside.yaml leads out":             {"apps/kustomization.yaml": "resources: [../../outside.yaml]"},
-		"path /absolute leads out":                      {"apps/kustomization.yaml": "configMapGenerator: [{name: a, files: [key=/absolute]}]"},
-		"helmCharts is not supported":                   {"apps/kustomization.yaml": "helmCharts: [{name: a}]"},
-		"apps/schema.json: file does not exist":         {"apps/kustomization.yaml": "openapi: {path: schema.json}"},
+		"path /absolute leads out": {"apps/kustomization.yaml": "configMapGenerator: [{name: a, " +
+			"files: [key=/absolute]}]"},
+		"helmCharts is not supported":           {"apps/kustomization.yaml": "helmCharts: [{name: a}]"},
+		"apps/schema.json: file does not exist": {"apps/kustomization.yaml": "openapi: {path: schema.json}"},
 		"Exec a is a plugin": {"apps/kustomization.yaml": "generators: [p.yaml]",
 			"apps/p.yaml": "apiVersion: example.com/v1\nkind: Exec\nmetadata: {name: a}"},
 		"sub must be the configuration of a built-in": {"apps/kustomization.yaml": "transformers: [sub]",
@@ -129,7 +132,9 @@ func TestBuildNamesTheFault(t *testing.T) {
 }
 
 func TestKustomizeItselfLoadsNothingRemote(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("kustomize fetched %s", r.URL) }))
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("kustomize fetched %s", r.URL)
+	}))
 	defer server.Close()
 	for _, field := range []string{
 		"resources: [URL]", "bases: [URL]", "components: [URL]", "crds: [URL]", "configurations: [URL]", "resources: ['git::URL']",
@@ -176,7 +181,8 @@ func TestSubstitute(t *testing.T) {
 	}
 	for value, refused := range map[string]bool{"${missing}": true, "${missing:=default}": false} {
 		request := Request{Variables: map[string]string{"region": "west"}, Strict: true}
-		if _, err := request.buildHere(t.Context(), Files{Source: files{"a.yaml": configMap("a", value)}.artifact()}); (err != nil) != refused {
+		if _, err := request.buildHere(t.Context(),
+			Files{Source: files{"a.yaml": configMap("a", value)}.artifact()}); (err != nil) != refused {
 			t.Errorf("strictly, %s gives %v", value, err)
 		}
 	}

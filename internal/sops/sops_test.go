@@ -30,7 +30,8 @@ func decrypter(t *testing.T, names ...string) *Decrypter {
 	return &Decrypter{Keys: keys}
 }
 
-const plainSecret = "apiVersion: v1\ndata:\n  pin: MTIzNDU2\nkind: Secret\nmetadata:\n  name: login\nstringData:\n  password: open sesame\n"
+const plainSecret = "apiVersion: v1\ndata:\n  pin: MTIzNDU2\nkind: Secret\nmetadata:\n  name: login\nstringData:\n  " +
+	"password: open sesame\n"
 
 func TestEachFormatIsDecrypted(t *testing.T) {
 	for name, want := range map[string]string{

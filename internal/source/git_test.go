@@ -75,7 +75,8 @@ func TestGitRefusals(t *testing.T) {
 			t.Errorf("the error repeats the password: %v", err)
 		}
 	}
-	_, err := Fetcher{}.Git(t.Context(), Git{URL: overSSH.URL, Credentials: Credentials{SSHKey: key, KnownHosts: overSSH.KnownHosts}}, nil)
+	_, err := Fetcher{}.Git(t.Context(),
+		Git{URL: overSSH.URL, Credentials: Credentials{SSHKey: key, KnownHosts: overSSH.KnownHosts}}, nil)
 	wantError(t, err, "is loopback")
 }
 

@@ -33,7 +33,8 @@ func (f Fetcher) File(ctx context.Context, address string) ([]byte, error) {
 }
 
 // get returns no data if the conditions say that it has not changed.
-func (f Fetcher) get(ctx context.Context, u *url.URL, c Credentials, plainHTTP bool, conditions http.Header) ([]byte, http.Header, error) {
+func (f Fetcher) get(ctx context.Context, u *url.URL, c Credentials, plainHTTP bool, conditions http.Header) ([]byte,
+	http.Header, error) {
 	r, name := f.route(u.String(), c), path.Base(u.Path)
 	guarded, err := r.transport(r.credentials, plainHTTP || r.mirrored && strings.HasPrefix(r.address, "http:"))
 	if err != nil {

@@ -105,7 +105,8 @@ func TestEverySourceFollowsAMirror(t *testing.T) {
 	registry.Push("team/apps:latest", content)
 	charts.Publish("web", "1.0.0", content)
 	s3, host := sourcetest.NewS3(t, content), strings.TrimPrefix(registry.URL, "oci://")
-	f := mapped(t, "https://git.example.com/a="+sourcetest.NewRepository(t, content).HTTP().URL, "oci://registry.example=http://"+host+"/team",
+	f := mapped(t, "https://git.example.com/a="+sourcetest.NewRepository(t, content).HTTP().URL,
+		"oci://registry.example=http://"+host+"/team",
 		"https://s3.example/bucket="+s3.URL+"/"+sourcetest.BucketName, "https://charts.example="+charts.URL)
 	f.Logins = Logins{host: login, loginHost(s3.URL): login}
 
@@ -120,7 +121,8 @@ func TestEverySourceFollowsAMirror(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if artifact, err = f.Chart(t.Context(), repository, index, "web", "", nil); err != nil || string(artifact.Files["a.yaml"]) != "mirrored" {
+	if artifact, err = f.Chart(t.Context(), repository, index, "web", "", nil); err != nil ||
+		string(artifact.Files["a.yaml"]) != "mirrored" {
 		t.Errorf("the chart is %v, with error %v", artifact, err)
 	}
 }

@@ -63,7 +63,8 @@ func (s *Service) admit(w *resource.Write) error {
 	return nil
 }
 
-// admitKey returns the agent's key in PKCS #1. A provisioned cluster, which Azure would build on the owner's hardware, may have none yet.
+// admitKey returns the agent's key in PKCS #1. A provisioned cluster, which Azure would build on the owner's hardware,
+// may have none yet.
 func admitKey(w *resource.Write) ([]byte, error) {
 	if w.New.Body.Text(keyField) == "" {
 		if !w.New.Body.Is("kind", provisionedKind) {

@@ -40,7 +40,8 @@ func (s *Service) serveAgent(w http.ResponseWriter, r *http.Request) {
 	}
 	defer func() { _ = socket.CloseNow() }()
 	if socket.Subprotocol() != tunnel.Protocol {
-		_ = socket.Close(websocket.StatusProtocolError, "upgrade the agent to the server's release of aksle: the server speaks "+tunnel.Protocol)
+		_ = socket.Close(websocket.StatusProtocolError,
+			"upgrade the agent to the server's release of aksle: the server speaks "+tunnel.Protocol)
 		return
 	}
 	socket.SetReadLimit(tunnel.MaxMessage)

@@ -76,7 +76,8 @@ func (s *Service) serveCaller(w http.ResponseWriter, r *http.Request) {
 	cluster := clusterByUID(view, uid)
 	if cluster == nil || method != byToken && method != byEntra {
 		// Not 404, which clients would take for a missing object.
-		tunnel.Refuse(w, http.StatusForbidden, "No connected cluster has this address. If it was deleted and made again, fetch a new kubeconfig.")
+		tunnel.Refuse(w, http.StatusForbidden,
+			"No connected cluster has this address. If it was deleted and made again, fetch a new kubeconfig.")
 		return
 	}
 	if s.Forward(w, r, cluster.ID) {
@@ -101,7 +102,8 @@ func (s *Service) admitCaller(view *resource.View, cluster *resource.Record, met
 		return nil, http.StatusUnauthorized, fmt.Errorf("the request to %q has no bearer token", cluster.ID.Name())
 	}
 	if token == placeholder {
-		return nil, http.StatusUnauthorized, errors.New("this kubeconfig needs a token of the cluster's: put one in it, or give kubectl --token")
+		return nil, http.StatusUnauthorized,
+			errors.New("this kubeconfig needs a token of the cluster's: put one in it, or give kubectl --token")
 	}
 	if method == byToken {
 		return nil, 0, nil
@@ -111,7 +113,8 @@ func (s *Service) admitCaller(view *resource.View, cluster *resource.Record, met
 		return nil, http.StatusUnauthorized, fmt.Errorf("sign-in failed: %w", err)
 	}
 	if permission := ClusterType + "/" + credentialAction + "/action"; !s.Directory.Allows(view, caller, permission, cluster.ID) {
-		return nil, http.StatusForbidden, fmt.Errorf("the client %q has no role that allows %s on %q", caller.Name, permission, cluster.ID.Name())
+		return nil, http.StatusForbidden, fmt.Errorf("the client %q has no role that allows %s on %q", caller.Name,
+			permission, cluster.ID.Name())
 	}
 	return &caller, 0, nil
 }
