@@ -74,11 +74,11 @@ func (h *helmPass) reconcile(ctx context.Context) error {
 		return err
 	}
 	forced, reset := helmv2.ShouldHandleForceRequest(hr), helmv2.ShouldHandleResetRequest(hr)
-	if digest := desired.Digest(); forced || reset || status.LastAttemptedConfigDigest != digest ||
-		status.LastAttemptedGeneration != hr.Generation {
+	digest := desired.Digest()
+	if forced || reset || status.LastAttemptedConfigDigest != digest || status.LastAttemptedGeneration != hr.Generation {
 		status.ClearFailures()
-		status.LastAttemptedConfigDigest, status.LastAttemptedGeneration, status.LastAttemptedRevision = digest,
-			hr.Generation, metadata.Version
+		status.LastAttemptedConfigDigest, status.LastAttemptedGeneration = digest, hr.Generation
+		status.LastAttemptedRevision = metadata.Version
 	}
 	history, err := h.recordHistory(ctx)
 	if err != nil {
@@ -101,10 +101,11 @@ func (h *helmPass) reconcile(ctx context.Context) error {
 // attempt installs or upgrades once, and remediates a failure.
 func (h *helmPass) attempt(ctx context.Context, desired helm.Desired, installed bool) error {
 	hr := h.hr
-	action, options, crds, failed := helmv2.ReleaseActionInstall, helmspec.Install(hr), helmspec.InstallCRDs(hr),
-		helmv2.InstallFailedReason
+	action, failed := helmv2.ReleaseActionInstall, helmv2.InstallFailedReason
+	options, crds := helmspec.Install(hr), helmspec.InstallCRDs(hr)
 	if installed {
-		action, options, crds, failed = helmv2.ReleaseActionUpgrade, helmspec.Upgrade(hr), hr.GetUpgrade().CRDs, helmv2.UpgradeFailedReason
+		action, failed = helmv2.ReleaseActionUpgrade, helmv2.UpgradeFailedReason
+		options, crds = helmspec.Upgrade(hr), hr.GetUpgrade().CRDs
 	}
 	hr.Status.LastAttemptedReleaseAction = action
 	// Saved first, so that a release that is cut short can still be found and removed.
@@ -130,8 +131,8 @@ func (h *helmPass) attempt(ctx context.Context, desired helm.Desired, installed 
 	case err == nil:
 		return cmp.Or(historyErr, errors.New("the release has disappeared"))
 	}
-	err = fmt.Errorf("Helm %s failed for release %s/%s: %w", action, h.release.Namespace, h.release.Name,
-		err) //nolint:staticcheck // A name.
+	subject := h.release.Namespace + "/" + h.release.Name
+	err = fmt.Errorf("Helm %s failed for release %s: %w", action, subject, err) //nolint:staticcheck // A name.
 	h.setCondition(helmv2.ReleasedCondition, metav1.ConditionFalse, failed, err.Error())
 	hr.Status.Failures++
 	// An attempt that recorded nothing has changed nothing: it needs no remedy, and uses up no retry.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aksle-dev/aksle/internal/flux/helmspec"
@@ -22,6 +23,10 @@ func (h *helmPass) test(ctx context.Context, revision *helm.Revision) error {
 	}
 	options := helmspec.Test(hr)
 	tested, failure := revision.Tested(options.Tests)
+	// Helm also records a run as failed that a restart or a new spec has cut short.
+	if failure != nil && !apimeta.IsStatusConditionFalse(hr.Status.Conditions, helmv2.TestSuccessCondition) {
+		tested = false
+	}
 	if !tested {
 		if err := h.progress(ctx, fmt.Sprintf("Running Helm's tests with a timeout of %s", options.Timeout)); err != nil {
 			return err
@@ -37,8 +42,7 @@ func (h *helmPass) test(ctx context.Context, revision *helm.Revision) error {
 		h.setCondition(helmv2.TestSuccessCondition, metav1.ConditionTrue, helmv2.TestSucceededReason, message)
 		return nil
 	}
-	failure = because(helmv2.TestFailedReason,
-		fmt.Errorf("Helm test failed for %s: %w", subject, failure)) //nolint:staticcheck // A name.
+	failure = fmt.Errorf("Helm test failed for %s: %w", subject, failure) //nolint:staticcheck // A name.
 	h.setCondition(helmv2.TestSuccessCondition, metav1.ConditionFalse, helmv2.TestFailedReason, failure.Error())
 	remediation := hr.GetActiveRemediation()
 	if remediation == nil { // The release was there before the HelmRelease.
@@ -51,7 +55,7 @@ func (h *helmPass) test(ctx context.Context, revision *helm.Revision) error {
 		hr.Status.Failures++
 		h.remediate(ctx)
 	}
-	return failure
+	return because(helmv2.TestFailedReason, failure)
 }
 
 // testHooksOf gives the runs of a revision's tests as the status holds them.

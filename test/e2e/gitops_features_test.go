@@ -188,9 +188,15 @@ func (g *gitOps) testFailingHelmTest(t *testing.T) {
 		return releaseOf(ns, "install: {remediation: {retries: 1}}, test: {enable: true, timeout: 1s, "+test+"}")
 	}
 	id, repository := g.deploy(t, ns, files{
-		"deploy/web.yaml": release(""), "chart/Chart.yaml": smallChart, "chart/templates/test.yaml": hook,
+		"deploy/web.yaml": strings.Replace(release(""), "timeout: 1s", "timeout: 1h", 1), "chart/Chart.yaml": smallChart, "chart/templates/test.yaml": hook,
 		"chart/templates/a.yaml": configMap(ns, "a", "x"),
 	})
+	// A run that a new spec cuts short is no verdict: it is made again, and its failure remediated.
+	h.Eventually(t, func() error {
+		_, err := g.kube.CoreV1().Pods(ns).Get(t.Context(), "stuck", metav1.GetOptions{})
+		return err
+	})
+	repository.Commit(files{"deploy/web.yaml": release("")})
 	g.await(t, id, "Non-Compliant", "Helm test failed", "Pod stuck has failed", "installFailureCount:2")
 	g.await(t, id, "Compliant", "TestFailed", repository.Commit(files{"deploy/web.yaml": release("ignoreFailures: true")}))
 	g.await(t, id, "Compliant", "0 test hooks",
