@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,10 +18,12 @@ type dependency struct{ Name, Namespace, ReadyExpr string }
 
 // checkDependency wants a dependency ready, and caught up. Its readyExpr, if it has one, takes the place of both.
 func (p *pass) checkDependency(ctx context.Context, d dependency, caughtUp func(object) bool) error {
-	id, err := p.refer(p.key.kind, d.Namespace, d.Name)
-	if err != nil {
+	// As in Flux, a tenant may wait for any namespace's object. But an expression could tell it what is in one.
+	id := key{p.key.kind, cmp.Or(d.Namespace, p.key.namespace), d.Name}
+	if err := p.checkAccess(id); err != nil && d.ReadyExpr != "" {
 		return err
 	}
+	p.watch(id)
 	found, err := p.lookUp(ctx, id)
 	if err != nil {
 		return because(meta.DependencyNotReadyReason, err)

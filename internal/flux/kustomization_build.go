@@ -41,9 +41,9 @@ func (p *pass) objectsOf(
 
 // build brings p.built up to date. A new commit or spec ends a build that is under way.
 func (p *pass) build(k *kustomizev1.Kustomization, request kustomize.Request, files kustomize.Files) error {
-	check, cancel := context.WithTimeout(p.current, timeoutOf(k))
-	defer cancel()
-	if p.built.Holds(check, request, files) {
+	// Downloads wait for a slot, as builds do.
+	remote := p.built.HasRemotes()
+	if !remote && p.built.Holds(p.current, request, files) {
 		return nil
 	}
 	leave, err := p.engine.buildSlots.take(p.current)
@@ -53,6 +53,9 @@ func (p *pass) build(k *kustomizev1.Kustomization, request kustomize.Request, fi
 	defer leave()
 	ctx, cancel := context.WithTimeout(p.current, timeoutOf(k))
 	defer cancel()
+	if remote && p.built.Holds(ctx, request, files) {
+		return nil
+	}
 	built, err := kustomize.Run(ctx, request, files)
 	switch {
 	case err == nil:

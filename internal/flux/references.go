@@ -19,17 +19,28 @@ import (
 	"github.com/aksle-dev/aksle/internal/source"
 )
 
-// refer names another Flux object, and has the worker woken when that changes.
+// refer names another Flux object that the pass may use, and watches it.
 func (p *pass) refer(kind, namespace, name string) (key, error) {
 	id := key{kind, cmp.Or(namespace, p.key.namespace), name}
-	if id.namespace != p.key.namespace && p.settings.Confines(p.key.namespace) {
-		return id, because("AccessDenied",
-			fmt.Errorf("cannot use %s: references to other namespaces are blocked while multi-tenancy is enforced", id))
+	if err := p.checkAccess(id); err != nil {
+		return id, err
 	}
+	p.watch(id)
+	return id, nil
+}
+
+func (p *pass) checkAccess(id key) error {
+	if id.namespace == p.key.namespace || !p.settings.Confines(p.key.namespace) {
+		return nil
+	}
+	return because("AccessDenied", fmt.Errorf("cannot use %s: references to other namespaces are blocked while multi-tenancy is enforced", id))
+}
+
+// watch has the worker woken when another object changes.
+func (p *pass) watch(id key) {
 	p.engine.mu.Lock()
 	defer p.engine.mu.Unlock()
 	p.reads[id] = true
-	return id, nil
 }
 
 // lookUp reads another Flux object.

@@ -23,7 +23,8 @@ func (fs *sandbox) decryptAll(objects []*unstructured.Unstructured) error {
 	for _, object := range objects {
 		subject := ssautils.FmtUnstructured(object)
 		if fs.decrypter == nil {
-			if sops.IsEncrypted(object.Object) {
+			// Other kinds may be meant for an operator that decrypts them.
+			if ssautils.IsSecret(object) && sops.IsEncrypted(object.Object) {
 				return fmt.Errorf("%s is encrypted with SOPS, and the Kustomization has no spec.decryption", subject)
 			}
 			continue

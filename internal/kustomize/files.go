@@ -64,6 +64,7 @@ type library struct {
 	Files
 	// known holds the remotes of an earlier build, and remotes those of this one, both by their folder.
 	known, remotes map[string]*source.Artifact
+	failure        error
 	log            []exchange
 }
 
@@ -88,9 +89,13 @@ func rootOf(name string) string {
 func (l *library) answer(ctx context.Context, q question) (a answer) {
 	defer func() { l.log = append(l.log, exchange{q, a}) }()
 	if q.Ask == fetch {
-		found, err := l.fetch(ctx, q.Name)
-		if err != nil {
-			return answer{Failure: err.Error()}
+		// The build has failed with the first fault, and going on would hold each further remote beyond the caps.
+		var found string
+		if l.failure == nil {
+			found, l.failure = l.fetch(ctx, q.Name)
+		}
+		if l.failure != nil {
+			return answer{Failure: l.failure.Error()}
 		}
 		return answer{Path: found}
 	}

@@ -60,6 +60,9 @@ func Run(ctx context.Context, request Request, files Files) (*Build, error) {
 	return b, <-served
 }
 
+// HasRemotes reports whether Holds may have to download something.
+func (b *Build) HasRemotes() bool { return b != nil && len(b.library.remotes) > 0 }
+
 // Holds reports whether building again would give the same: a commit that changes nothing which the build read.
 func (b *Build) Holds(ctx context.Context, request Request, files Files) bool {
 	if b == nil || !reflect.DeepEqual(b.request, request) {

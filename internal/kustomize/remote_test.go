@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -41,7 +42,7 @@ func TestRemoteBasesAndFiles(t *testing.T) {
 		"namespace: ns\nbases: [" + url + "/deploy]":                                 "[ns/a=head ns/b=file]",
 		"resources: [own.yaml]\npatches: [{path: " + web.URL + "/patch.yaml}]":       "[/own=patched]",
 		"resources: [" + web.URL + "/raw/b.yaml, own.yaml]":                          "[/b=file /own=x]",
-		"configMapGenerator: [{name: g, files: [" + web.URL + "/key]}]":              "=generated]",
+		"configMapGenerator: [{name: g, files: [" + web.URL + "/key]}]":              "must hold Kubernetes objects",
 		"resources: [" + url + "//prying]":                                           "leads out of the source",
 		"resources: ['" + url + "//deploy?ref=v2']":                                  `no branch or tag "v2"`,
 		"resources: [" + strings.Replace(web.URL, "//", "//me:hidden@", 1) + "/c/d]": "404 Not Found",
@@ -50,6 +51,15 @@ func TestRemoteBasesAndFiles(t *testing.T) {
 			strings.Contains(fmt.Sprint(err), "hidden") {
 			t.Errorf("%s gives %v, with error %v; want %s", kustomization, got, err, want)
 		}
+	}
+	fetches := 0
+	failing := Files{Source: files{"kustomization.yaml": "resources: [https://a.example/a, https://a.example/b]"}.artifact()}
+	failing.Fetch = func(context.Context, string, *source.Artifact) (*source.Artifact, string, error) {
+		fetches++
+		return nil, "", source.ErrTooLarge
+	}
+	if _, err := (Request{}).buildHere(t.Context(), failing); err == nil || fetches != 1 {
+		t.Errorf("after a fault, there were %d fetches and the error %v", fetches, err)
 	}
 	if _, err := build("resources: ["+web.URL+"/raw/b.yaml]", source.Fetcher{}); err == nil ||
 		!strings.Contains(err.Error(), "is loopback") {

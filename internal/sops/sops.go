@@ -99,16 +99,22 @@ func (w walk) leaf(sealed []string, kind string, names []string) (any, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the value of %s has been changed or moved since it was encrypted", strings.Join(names, "."))
 	}
+	var value any = text
 	switch kind {
 	case "int":
-		return strconv.ParseInt(text, 10, 64)
+		value, err = strconv.ParseInt(text, 10, 64)
 	case "float":
-		return strconv.ParseFloat(text, 64)
+		value, err = strconv.ParseFloat(text, 64)
 	case "bool":
-		return strconv.ParseBool(text)
+		value, err = strconv.ParseBool(text)
+	default:
+		w.Plain = append(w.Plain, text)
 	}
-	w.Plain = append(w.Plain, text)
-	return text, nil
+	if err != nil {
+		// The type is not authenticated, and the parser's message would quote the value.
+		return nil, fmt.Errorf("the value of %s is not of its stated type", strings.Join(names, "."))
+	}
+	return value, nil
 }
 
 func unseal(key []byte, sealed []string, place string) (string, error) {

@@ -67,6 +67,7 @@ func TestAKeyInTheCloudGivesPlaceholders(t *testing.T) {
 func TestWhatFluxCouldNotDecryptFails(t *testing.T) {
 	secret := read(t, "secret.yaml")
 	for _, c := range []struct{ key, content, want string }{
+		{"test.agekey", strings.Replace(secret, "type:str", "type:int", 1), "stringData.password is not of its stated type"},
 		{"test.asc", secret, "none of the keys"},
 		{"test.agekey", strings.Replace(secret, "password:", "renamed:", 1), "stringData.renamed has been changed or moved"},
 		{"test.agekey", strings.Replace(secret, "    age:\n", "    age: 3\n    other:\n", 1), "not as SOPS writes it"},

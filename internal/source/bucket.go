@@ -46,13 +46,17 @@ func (b Bucket) url() string {
 }
 
 // reroute applies the operator's mappings, which know a bucket as ENDPOINT/NAME.
-func (b *Bucket) reroute(f Fetcher) route {
+func (b *Bucket) reroute(f Fetcher) (route, error) {
+	// Such a name would match one bucket's mapping, and read another with the operator's login.
+	if strings.ContainsAny(b.Name, `/\?#%`) {
+		return route{}, fmt.Errorf("%q is not the name of a bucket", b.Name)
+	}
 	r := f.route(strings.TrimSuffix(b.url(), "/")+"/"+b.Name, b.Credentials)
 	if b.Credentials = r.credentials; r.mirrored {
 		b.Endpoint, b.Name = path.Split(r.address)
 		b.Insecure = strings.HasPrefix(r.address, "http:")
 	}
-	return r
+	return r, nil
 }
 
 func (b Bucket) fetchFolder(r route, known *Artifact) (*Artifact, error) {
@@ -65,13 +69,20 @@ func (b Bucket) fetchFolder(r route, known *Artifact) (*Artifact, error) {
 
 // S3 fetches a bucket. An unchanged one costs one listing.
 func (f Fetcher) S3(ctx context.Context, b Bucket, known *Artifact) (*Artifact, error) {
-	r := b.reroute(f)
+	r, err := b.reroute(f)
+	if err != nil {
+		return nil, err
+	}
 	if f = r.Fetcher; r.folder != "" {
 		return b.fetchFolder(r, known)
 	}
 	u, err := parseURL(b.url(), "https", "http")
 	if err != nil {
 		return nil, err
+	}
+	// The client would drop the path, and with it the part of the mirror that was mapped.
+	if r.mirrored && strings.Trim(u.Path, "/") != "" {
+		return nil, errors.New("the address leads below a mapped bucket")
 	}
 	guarded, err := f.transport(b.Credentials, b.Insecure)
 	if err != nil {
@@ -108,7 +119,10 @@ func (f Fetcher) S3(ctx context.Context, b Bucket, known *Artifact) (*Artifact, 
 
 // AzureBlob fetches a container. An unchanged one costs one listing.
 func (f Fetcher) AzureBlob(ctx context.Context, b Bucket, known *Artifact) (*Artifact, error) {
-	r := b.reroute(f)
+	r, err := b.reroute(f)
+	if err != nil {
+		return nil, err
+	}
 	if f = r.Fetcher; r.folder != "" {
 		return b.fetchFolder(r, known)
 	}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,8 +22,8 @@ const neverRead = ".git\n.terraform/\n.terraform.*\n*.tfstate\n*.tfstate.*\n"
 // workingTree reads a mapped folder as the next commit would have it: without what Git ignores, and without links.
 type workingTree struct {
 	files fs.FS
-	// below is the part that is wanted. The ignore rules of the folders above it count too.
-	below string
+	// mapped is the operator's folder within the checkout, and below the part of it that is wanted.
+	mapped, below string
 	// tracked holds the files that Git knows, which no rule ignores, and their folders.
 	tracked map[string]bool
 	never   gitignore.Matcher
@@ -30,21 +31,22 @@ type workingTree struct {
 }
 
 func (r route) readFolder(tree *treeBuilder) error {
-	root, err := os.OpenRoot(r.folder)
+	top, gitDir := checkoutOf(r.folder)
+	root, err := os.OpenRoot(top)
 	if err != nil {
 		return fmt.Errorf("read the mapped folder: %w", withoutPath(err))
 	}
 	defer root.Close()
+	mapped, rest := path.Clean("./"+strings.TrimPrefix(r.folder, top)), path.Clean("./"+strings.TrimSuffix(r.rest, ".git"))
 	w := workingTree{
-		files: root.FS(), below: path.Clean("./" + strings.TrimSuffix(r.rest, ".git")), tracked: trackedFiles(r.folder), tree: tree,
+		files: root.FS(), mapped: mapped, below: path.Join(mapped, rest), tracked: trackedFiles(gitDir), tree: tree,
 		never: sourceignore.NewMatcher(sourceignore.ReadPatterns(strings.NewReader(neverRead), nil)),
 	}
-	excluded, _ := fs.ReadFile(w.files, ".git/info/exclude") // It need not exist.
-	if err := w.walk(".", ignoreRules(excluded, nil)); err != nil {
+	if err := w.walk(".", ignoreRules(excludeFile(gitDir), nil)); err != nil {
 		return fmt.Errorf("read the mapped folder: %w", err)
 	}
 	if len(tree.files) == 0 {
-		return fmt.Errorf("the mapped folder has no files at %s", w.below)
+		return fmt.Errorf("the mapped folder has no files at %s", rest)
 	}
 	return nil
 }
@@ -75,6 +77,9 @@ func (w workingTree) walk(dir string, rules []gitignore.Pattern) error {
 		name := path.Join(dir, entry.Name())
 		switch segments := segmentsOf(name); {
 		case !isWithin(name, w.below) && !isWithin(w.below, name):
+		case isWithin(w.mapped, name) && ignored.Match(segments, true):
+			// The operator has named a folder that is no part of the checkout, so its rules do not hold there.
+			err = w.walk(name, nil)
 		case w.never.Match(segments, entry.IsDir()), !w.tracked[name] && ignored.Match(segments, entry.IsDir()):
 		case entry.IsDir():
 			if err = w.tree.count(); err == nil {
@@ -100,14 +105,44 @@ func (w workingTree) add(name string) error {
 	return w.tree.add(strings.TrimPrefix(name, w.below+"/"), file)
 }
 
-// trackedFiles is empty for a folder that is not the top of a checkout.
-func trackedFiles(folder string) map[string]bool {
-	tracked, gitDir := map[string]bool{}, filepath.Join(folder, ".git")
-	// In a linked worktree or a submodule, .git is a file that names the real place.
-	if pointer, err := os.ReadFile(gitDir); err == nil {
-		if gitDir = strings.TrimSpace(strings.TrimPrefix(string(pointer), "gitdir:")); !filepath.IsAbs(gitDir) {
-			gitDir = filepath.Join(folder, gitDir)
+// checkoutOf finds the top of the checkout that holds a folder, and Git's own folder. Outside one, they are the folder and "".
+func checkoutOf(folder string) (top, gitDir string) {
+	for top = folder; top != filepath.Dir(top); top = filepath.Dir(top) {
+		gitDir = filepath.Join(top, ".git")
+		if _, err := os.Stat(gitDir); err == nil {
+			// In a linked worktree or a submodule, .git is a file that names the real place.
+			return top, cmp.Or(pointedTo(gitDir), gitDir)
 		}
+	}
+	return folder, ""
+}
+
+// pointedTo reads one of Git's files that hold a path, or returns "".
+func pointedTo(file string) string {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return ""
+	}
+	target := strings.TrimSpace(strings.TrimPrefix(string(content), "gitdir:"))
+	if filepath.IsAbs(target) {
+		return target
+	}
+	return filepath.Join(filepath.Dir(file), target)
+}
+
+func excludeFile(gitDir string) []byte {
+	if gitDir == "" {
+		return nil
+	}
+	common := cmp.Or(pointedTo(filepath.Join(gitDir, "commondir")), gitDir)
+	content, _ := os.ReadFile(filepath.Join(common, "info", "exclude")) // It need not exist.
+	return content
+}
+
+func trackedFiles(gitDir string) map[string]bool {
+	tracked := map[string]bool{}
+	if gitDir == "" {
+		return tracked
 	}
 	file, err := os.Open(filepath.Join(gitDir, "index"))
 	if err != nil {

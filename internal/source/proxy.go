@@ -42,6 +42,7 @@ func (f Fetcher) checkProxiedHost(ctx context.Context, host string) error {
 		return f.checkAddress(addr)
 	}
 	ascii, err := idna.Lookup.ToASCII(host)
+	ascii = strings.TrimRight(ascii, ".") // Other scripts' full stops have become dots.
 	if err != nil || numericHost.MatchString(ascii) || strings.HasSuffix("."+ascii, ".localhost") || ascii == "metadata.google.internal" {
 		return fmt.Errorf("%w: %s is not passed to a proxy", ErrForbiddenAddress, host)
 	}

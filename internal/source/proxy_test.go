@@ -63,6 +63,7 @@ func TestTheProxyDoesNotWeakenTheGuard(t *testing.T) {
 		"http://unresolved.example": "direct", "https://metadata.example": "refused", "https://self.example": "refused",
 		"https://169.254.169.254": "refused", "https://[::ffff:169.254.169.254]": "refused", "https://127.0.0.1": "refused",
 		"https://2852039166": "refused", "https://0xA9.0xfe.0xa9fe": "refused", "https://169.254.169.254.": "refused",
+		"https://127.0.0.1..": "refused", "https://169.254.169.254\u3002": "refused",
 		"https://a.LOCALHOST.": "refused", "https://metadata.google.internal": "refused",
 	} {
 		proxy, err := f.proxyFor(httptest.NewRequestWithContext(t.Context(), http.MethodGet, address, nil))

@@ -1,13 +1,17 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
+
+	ssautils "github.com/fluxcd/pkg/ssa/utils"
 )
 
 // Remote fetches what a kustomization names by URL: a file, or a folder of a Git repository. It returns where that
@@ -19,6 +23,10 @@ func (f Fetcher) Remote(ctx context.Context, address string, known *Artifact) (_
 	if lower := strings.ToLower(address); !certain && (strings.HasPrefix(lower, "https://") || strings.HasPrefix(lower, "http://")) {
 		var data []byte
 		if data, fileErr = f.File(ctx, address); fileErr == nil && !strings.HasPrefix(http.DetectContentType(data), "text/html") {
+			// Any page of the server's own network could otherwise be copied into a ConfigMap, or quoted in an error.
+			if objects, err := ssautils.ReadObjects(bytes.NewReader(data)); strings.HasPrefix(lower, "http:") && (err != nil || len(objects) == 0) {
+				return nil, "", errors.New("over plain HTTP, a remote file must hold Kubernetes objects")
+			}
 			const name = "remote.yaml"
 			return &Artifact{Files: Tree{name: data}}, name, nil
 		}

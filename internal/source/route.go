@@ -70,7 +70,11 @@ func existingFolder(name string) (string, error) {
 	if info, err := os.Stat(name); err != nil || !info.IsDir() {
 		return "", fmt.Errorf("there is no folder %s", name)
 	}
-	return filepath.Abs(name)
+	name, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(name)
 }
 
 // below returns what an address adds to FROM, if it lies at or below that.

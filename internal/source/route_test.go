@@ -93,6 +93,13 @@ func TestAMappedFolderIsReadAsItStands(t *testing.T) {
 	if file, err := f.File(t.Context(), url+"/apps/a.yaml"); string(file) != "again" {
 		t.Errorf("one file is %q, with error %v", file, err)
 	}
+	// The rules of the checkout hold for a folder below its top, unless they name that very folder.
+	for dir, want := range map[string]files{
+		"apps": {"a.yaml": "again", "new.yaml": "untracked", "forced.key": "tracked"}, "private": {"a.yaml": "ignored"},
+	} {
+		part, err := mapped(t, url+"="+filepath.Join(repository.Dir, dir)).Git(t.Context(), Git{URL: url}, nil)
+		wantFiles(t, part, err, want)
+	}
 	for _, hidden := range []string{"private", "link", ".git/refs"} {
 		_, err = f.Git(t.Context(), Git{URL: url + "/" + hidden}, nil)
 		wantError(t, err, "has no files")
@@ -116,6 +123,10 @@ func TestEverySourceFollowsAMirror(t *testing.T) {
 	wantFiles(t, artifact, err, content)
 	artifact, err = f.S3(t.Context(), Bucket{Endpoint: "s3.example", Name: "bucket"}, nil)
 	wantFiles(t, artifact, err, content)
+	for _, sibling := range []Bucket{{Endpoint: "s3.example", Name: "bucket/other"}, {Endpoint: "s3.example/bucket", Name: "other"}} {
+		_, err = f.S3(t.Context(), sibling, nil)
+		wantError(t, err, " bucket")
+	}
 	repository := HelmRepository{URL: "https://charts.example"}
 	index, err := f.HelmIndex(t.Context(), repository, nil)
 	if err != nil {

@@ -148,6 +148,11 @@ func (g *gitOps) testIncludeAndReadyExpr(t *testing.T) {
 	g.await(t, id, "Compliant", repository.Commit(files{"deploy/after.yaml": after("dep.status.lastAppliedRevision.startsWith('main@')")}))
 	h.Equal(t, "after its dependency", g.value(t, ns, "after"), "x")
 
+	// Also under multi-tenancy, another namespace may wait for this one.
+	waiting, _ := g.deploy(t, "waiting", files{"app/a.yaml": configMap("waiting", "a", "x"),
+		"deploy/a.yaml": nestedKustomization("waiting", "app", "name: waiting", "path: app, dependsOn: [{name: team, namespace: include}]")})
+	g.await(t, waiting, "Compliant")
+
 	repository.Commit(files{"deploy/sources.yaml": sources("include: [{repository: {name: team}}]")})
 	g.await(t, id, "Non-Compliant", "includes itself")
 }
@@ -185,11 +190,13 @@ func (g *gitOps) testFailingHelmTest(t *testing.T) {
 	const hook = "{apiVersion: v1, kind: Pod, metadata: {name: stuck, annotations: {helm.sh/hook: test}},\n" +
 		" spec: {restartPolicy: Never, nodeSelector: {none: none}, containers: [{name: a, image: example.test/probe}]}}"
 	release := func(test string) string {
-		return releaseOf(ns, "install: {remediation: {retries: 1}}, test: {enable: true, timeout: 1s, "+test+"}")
+		spec := releaseOf(ns, "install: {remediation: {retries: 1}}, test: {enable: true, timeout: 1s, "+test+"}")
+		return strings.Replace(spec, "Revision", "ChartVersion", 1) // so that a commit is no upgrade
 	}
 	id, repository := g.deploy(t, ns, files{
-		"deploy/web.yaml": strings.Replace(release(""), "timeout: 1s", "timeout: 1h", 1), "chart/Chart.yaml": smallChart, "chart/templates/test.yaml": hook,
-		"chart/templates/a.yaml": configMap(ns, "a", "x"),
+		"deploy/web.yaml": strings.Replace(release(""), "timeout: 1s", "timeout: 1h", 1), "chart/Chart.yaml": smallChart,
+		"chart/templates/test.yaml": hook,
+		"chart/templates/a.yaml":    configMap(ns, "a", "x"),
 	})
 	// A run that a new spec cuts short is no verdict: it is made again, and its failure remediated.
 	h.Eventually(t, func() error {

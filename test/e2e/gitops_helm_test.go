@@ -52,8 +52,8 @@ func (g *gitOps) testNestedObjects(t *testing.T) {
 	team.Commit(files{"a.yaml": configMap("", "a", "two")})
 	g.awaitValue(t, ns, "team-a", "two")
 
-	team.Commit(files{"b.yaml": configMap("", "b", "ENC[AES256_GCM,data:AA==]") + "sops: {mac: AA==}\n"})
-	g.await(t, id, "Non-Compliant", "ConfigMap/nested/team-b is encrypted with SOPS")
+	team.Commit(files{"b.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: b}, sops: {mac: AA==}}"})
+	g.await(t, id, "Non-Compliant", "Secret/nested/team-b is encrypted with SOPS")
 	root.Commit(files{"team.yaml": nestedKustomization(ns, "team", "name: team", "kubeConfig: {secretRef: {name: other}}")})
 	g.await(t, id, "Non-Compliant", "spec.kubeConfig is not supported")
 
