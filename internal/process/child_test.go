@@ -1,6 +1,7 @@
 package process
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,6 +19,13 @@ func TestMain(m *testing.M) {
 		os.Exit(3)
 	case testJob.Name:
 		os.Exit(testJob.Main())
+	case "homeless": // removes its own file, and then runs a job
+		err := os.Remove(os.Args[1])
+		if err == nil {
+			_, err = testJob.Run(context.Background(), nil, nil)
+		}
+		fmt.Print(err)
+		os.Exit(0)
 	case "lasting":
 		ExitWithParent()
 		time.Sleep(time.Hour)

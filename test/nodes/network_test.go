@@ -90,6 +90,13 @@ func TestLoadBalancer(t *testing.T) {
 		events, err := f.CoreV1().Events("default").List(t.Context(), metav1.ListOptions{FieldSelector: "involvedObject.name=blocked"})
 		return events.String(), err
 	})
+
+	// So is one that is added later, and the address is withdrawn: it may be another server's.
+	n := f.In(t, "default")
+	n.Apply(`{apiVersion: v1, kind: Service, metadata: {name: late}, spec: {type: LoadBalancer, ports: [{port: 81}]}}`)
+	f.balancerAddress(t, "late")
+	harness.Check(t, n.Patch("v1/services/late", `spec: {ports: [{port: 80}]}`))
+	n.Await("v1/services/late", "({.status.loadBalancer.ingress})", "()")
 }
 
 func TestNetworkPolicy(t *testing.T) {
