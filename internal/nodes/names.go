@@ -20,6 +20,10 @@ const (
 	downAnnotation    = "aksle.dev/down"
 )
 
+// LadderAnnotation, on a stand-in Deployment, raises its replicas from 2 as the cluster grows. "8:3 16:4" says three
+// from 8 nodes on, and four from 16.
+const LadderAnnotation = "aksle.dev/replicas-by-nodes"
+
 // The drivers whose claims are provisioned.
 const (
 	DiskDriver = "disk.csi.azure.com"

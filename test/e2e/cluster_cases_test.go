@@ -103,6 +103,16 @@ func TestClusterCases(t *testing.T) {
 			h.Equal(t, "nodes with metrics", len(strings.Fields(usage)), 3)
 			n.Await("autoscaling/v2/horizontalpodautoscalers/web", `{.status.conditions[?(@.type=="ScalingActive")].status}`, "True")
 		},
+		"patch-preinstalled": func(t *testing.T, n h.Namespace) {
+			applyCase(t, n.Kube, "deploy/account.yaml")
+			n.In(t, "kube-system").Await("apps/v1/deployments/coredns", "{.status.readyReplicas} {.metadata.annotations}", "2 ", "platform")
+		},
+		"premium-v2": func(t *testing.T, n h.Namespace) {
+			applyCase(t, n.Kube, "deploy/app.yaml").AwaitRollout(t, "fast")
+		},
+		"snapshot-class": func(t *testing.T, n h.Namespace) {
+			applyCase(t, n.Kube, "deploy/class.yaml").Await("/snapshot.storage.k8s.io/v1/volumesnapshotclasses/disks", "{.deletionPolicy}", "Delete")
+		},
 		"webhook-fail-closed": func(t *testing.T, n h.Namespace) {
 			applyCase(t, n.Kube, "infra/checker.yaml")
 			n.AwaitRollout(t, "checker")

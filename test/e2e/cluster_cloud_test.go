@@ -58,7 +58,6 @@ func TestVolumesAsOnAzure(t *testing.T) {
 		},
 		"a snapshot is taken, restored and deleted": func(t *testing.T, n h.Namespace) {
 			const snapshot = "snapshot.storage.k8s.io/v1/volumesnapshots/backup"
-			n.DefineSnapshots()
 			n.Apply(classManifest("disk.csi.azure.com", ""))
 			n.Apply(claimManifest("disk", "$NS", "ReadWriteOnce", ""))
 			n.Apply(claimManifest("copy", "$NS", "ReadWriteOnce",

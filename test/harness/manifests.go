@@ -187,10 +187,3 @@ func (n Namespace) Define(group, kind, plural, scope string) {
 			subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`,
 		group, kind, plural, scope))
 }
-
-// DefineSnapshots makes the kinds of snapshot.storage.k8s.io, unless the cluster has them.
-func (n Namespace) DefineSnapshots() {
-	n.Define("snapshot.storage.k8s.io", "VolumeSnapshot", "volumesnapshots", "Namespaced")
-	n.Define("snapshot.storage.k8s.io", "VolumeSnapshotContent", "volumesnapshotcontents", "Cluster")
-	n.Define("snapshot.storage.k8s.io", "VolumeSnapshotClass", "volumesnapshotclasses", "Cluster")
-}

@@ -68,7 +68,6 @@ func TestASnapshotHoldsTheData(t *testing.T) {
 	}
 	use("original", "")
 	harness.Must(f.app("original", "write", "/data/note", "before"))
-	n.DefineSnapshots()
 	n.Apply(`{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshotClass, metadata: {name: disks},
 		driver: disk.csi.azure.com, deletionPolicy: Delete}`)
 	n.Apply(`{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshot, metadata: {name: backup},

@@ -31,6 +31,7 @@ func Run(ctx context.Context, args []string) error {
 	}
 	cluster.ServeIngresses(ctx)
 	serveNodes(ctx, cluster)
+	serveLadders(ctx, cluster)
 	if err := servePods(ctx, cluster, notify); err != nil {
 		return err
 	}

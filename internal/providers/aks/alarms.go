@@ -16,7 +16,6 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/hosting"
-	"github.com/aksle-dev/aksle/internal/providers/aks/addon"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
@@ -73,7 +72,7 @@ func nextCronJobs(ctx context.Context, client kubernetes.Interface) (times []tim
 // a new release has for a cluster that slept through the start.
 func (s *Service) noteAwake(ctx context.Context, id arm.ID) {
 	outdated := func(cluster *model.Cluster) bool {
-		return cluster.Operation == "" && cluster.Started && addon.Due(cluster)
+		return cluster.Operation == "" && cluster.Started && s.addonsDue(cluster)
 	}
 	if cluster := s.cluster(id); cluster == nil || !cluster.Dormant && !outdated(cluster) {
 		return

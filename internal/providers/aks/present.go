@@ -4,6 +4,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/notice"
+	"github.com/aksle-dev/aksle/internal/providers/aks/addon"
 	"github.com/aksle-dev/aksle/internal/providers/aks/admit"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
@@ -45,14 +46,14 @@ func presentCluster(_ *resource.Record, apiVersion string, response arm.Doc) {
 		}
 		return
 	}
-	for _, addon := range response.Object("properties.addonProfiles") {
-		if addon, ok := addon.(arm.Doc); ok {
-			addon.Default("config", nil)
+	for _, value := range response.Object("properties.addonProfiles") {
+		if profile, ok := value.(arm.Doc); ok {
+			profile.Default("config", nil)
 		}
 	}
 }
 
-func (s *Service) standingNotices(_ *resource.View, record *resource.Record) (notices []notice.Notice) {
+func (s *Service) standingNotices(view *resource.View, record *resource.Record) (notices []notice.Notice) {
 	cluster := model.ClusterOf(record)
 	if s.ports.Excuses(cluster.AuthorizedRanges) {
 		notices = append(notices, notice.Notice{
@@ -61,5 +62,5 @@ func (s *Service) standingNotices(_ *resource.View, record *resource.Record) (no
 				"Add a loopback range, or serve beyond loopback, to have them enforced.",
 		})
 	}
-	return notices
+	return append(notices, addon.Notices(addon.FactsOf(view, cluster))...)
 }

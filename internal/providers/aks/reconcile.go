@@ -3,14 +3,12 @@ package aks
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/hosting"
-	"github.com/aksle-dev/aksle/internal/providers/aks/addon"
 	"github.com/aksle-dev/aksle/internal/providers/aks/agentpool"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
@@ -36,7 +34,7 @@ func (s *Service) reconcileCluster(ctx context.Context, w *resource.Work) error 
 	if _, err := s.holdPort(ctx, cluster.ID); err != nil {
 		return err
 	}
-	live, release, err := s.use(ctx, cluster.ID, needOf(cluster))
+	live, release, err := s.use(ctx, cluster.ID, s.needOf(cluster))
 	if err == nil {
 		defer release() // after the pools' parts, or a queued create could put it to sleep between the two
 	} else if !errors.Is(err, hosting.ErrAsleep) {
@@ -56,19 +54,23 @@ func (s *Service) reconcileCluster(ctx context.Context, w *resource.Work) error 
 	if cluster.Operation == "" {
 		return nil
 	}
-	return w.AwaitOperations(ctx, cluster.PoolOperations)
+	if err := w.AwaitOperations(ctx, cluster.PoolOperations); err != nil || cluster.State != resource.Creating {
+		return err
+	}
+	return s.startWorkloads(ctx, w, live)
 }
 
 // needOf says how far to go to have a cluster awake for its reconciler. What a sleeper reads when it wakes can wait.
-func needOf(cluster *model.Cluster) hosting.Need {
+func (s *Service) needOf(cluster *model.Cluster) hosting.Need {
 	target := cluster.Target()
 	switch {
 	case cluster.Operation == "" && (!cluster.Dormant || cluster.RealNodes):
 		return hosting.IfRoom // after a restart or a takeover
 	case cluster.Operation == "":
 		return hosting.IfAwake
-	case !cluster.Started, cluster.Stopped, target.Boot.Version != cluster.Boot.Version, target.Boot.Keys != cluster.Boot.Keys,
-		addon.Due(cluster), cluster.NodesShow != model.Digest(cluster.NodeSettings):
+	case cluster.State == resource.Creating, !cluster.Started, cluster.Stopped,
+		target.Boot.Version != cluster.Boot.Version, target.Boot.Keys != cluster.Boot.Keys,
+		s.addonsDue(cluster), cluster.NodesShow != model.Digest(cluster.NodeSettings):
 		return hosting.ForWork
 	}
 	return hosting.IfAwake
@@ -89,9 +91,9 @@ func recordApplied(ctx context.Context, w *resource.Work) error {
 // equip gives a running cluster or spare its add-ons and idle pools' nodes, and sees that a new one's controllers work.
 func (s *Service) equip(ctx context.Context, w *resource.Work, live *hosting.Instance) error {
 	cluster := model.ClusterOf(w.Record)
-	installed, err := addon.Sync(ctx, live.Plane.RESTConfig(), cluster)
+	installed, err := s.syncAddons(ctx, w, live)
 	if err != nil {
-		return fmt.Errorf("install what the cluster comes with: %w", err)
+		return err
 	}
 	if !cluster.Started {
 		if err := live.Plane.AwaitControllers(ctx); err != nil {

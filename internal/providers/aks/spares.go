@@ -12,7 +12,6 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/controlplane"
 	"github.com/aksle-dev/aksle/internal/hosting"
-	"github.com/aksle-dev/aksle/internal/providers/aks/addon"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
@@ -117,7 +116,7 @@ func (s *spares) reconcile(ctx context.Context, w *resource.Work) error {
 	}
 	defer release()
 	w.Again = 10 * time.Second // it may be put to sleep, and there may be room again later
-	if w.Record.State == resource.Succeeded && !addon.Due(model.ClusterOf(w.Record)) {
+	if w.Record.State == resource.Succeeded && !s.service.addonsDue(model.ClusterOf(w.Record)) {
 		return nil
 	}
 	if err := s.service.equip(ctx, w, live); err != nil {

@@ -2,15 +2,24 @@ package admit
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
 var addons = feature{
 	defaults: defaultAddons,
-	rules:    []clusterRule{checkAddonNames},
+	rules:    []clusterRule{checkAddonNames, checkMeshRevisions},
 	support: map[string]string{
-		"addonProfiles": "Only stored, and each enabled add-on gets its identity. Nothing is installed.",
+		"addonProfiles": "Acted on: the Key Vault provider, Container Insights, Azure Policy and the application gateway controller " +
+			"are installed as [stand-ins](addons.md). Others are only stored. Each enabled one gets its identity.",
+		"azureMonitorProfile":       "Acted on: Prometheus and Container Insights are installed as [stand-ins](addons.md).",
+		"ingressProfile":            "Acted on: application routing and the Gateway API are installed as [stand-ins](addons.md).",
+		"nodeProvisioningProfile":   "Acted on: its kinds and default pools are [installed](addons.md). No node is provisioned.",
+		"serviceMeshProfile":        "Acted on: Istio is installed as a [stand-in](addons.md). No sidecar is injected.",
+		"storageProfile":            "Acted on: each driver comes and goes with its [storage classes](addons.md#storage), and snapshots too.",
+		"workloadAutoScalerProfile": "Acted on: KEDA and the vertical autoscaler are installed as [stand-ins](addons.md).",
 	},
 }
 
@@ -18,6 +27,9 @@ const maxAddons = 50
 
 var addonInvalid = arm.NewRule("addon-name", 400, "InvalidParameter", arm.Inferred,
 	"An add-on's name is malformed, or there are more than 50.")
+
+var revisionInvalid = arm.NewRule("istio-revision", 400, "BadRequest", arm.Inferred,
+	"A mesh's revision is malformed, or there are more than two.")
 
 func defaultAddons(c *clusterChange) {
 	c.p.DeleteEmpty("addonProfiles")
@@ -29,7 +41,23 @@ func defaultAddons(c *clusterChange) {
 	})
 	if c.p.Is("serviceMeshProfile.mode", "Istio") {
 		c.p.Default("serviceMeshProfile.istio.components", arm.Doc{})
+		if len(c.p.Texts(model.MeshRevisionsPath)) == 0 {
+			c.p.Set(model.MeshRevisionsPath, []any{model.DefaultMeshRevision})
+			if kept := c.old.Texts(model.MeshRevisionsPath); len(kept) > 0 {
+				c.p.Set(model.MeshRevisionsPath, kept)
+			}
+		}
 	}
+}
+
+func checkMeshRevisions(c *clusterChange) error {
+	revisions := c.p.Texts(model.MeshRevisionsPath)
+	malformed := slices.ContainsFunc(revisions, func(text string) bool { return !model.IsMeshRevision(text) })
+	if c.changed(model.MeshRevisionsPath) && (malformed || len(revisions) > 2) {
+		return revisionInvalid.Refuse(model.MeshRevisionsPath,
+			"A mesh has one revision, such as %s, or two during an upgrade.", model.DefaultMeshRevision)
+	}
+	return nil
 }
 
 func checkAddonNames(c *clusterChange) error {

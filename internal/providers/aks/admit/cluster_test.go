@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 	"github.com/aksle-dev/aksle/test/admission"
 	h "github.com/aksle-dev/aksle/test/harness"
 )
@@ -37,6 +38,8 @@ func TestRulesOfANewCluster(t *testing.T) {
 		{"dns-prefix", settings{"dnsPrefix", strings.Repeat("a", 55)}},
 		{"dns-prefix", settings{"dnsPrefix", "ends-"}},
 		{accepted, settings{"dnsPrefix", "1" + strings.Repeat("a", 53)}},
+		{"istio-revision", settings{"serviceMeshProfile.mode", "Istio", model.MeshRevisionsPath, []string{"1.30"}}},
+		{"istio-revision", settings{"serviceMeshProfile.mode", "Istio", model.MeshRevisionsPath, []string{"asm-1-28", "asm-1-29", "asm-1-30"}}},
 		{"pools-missing", settings{"agentPoolProfiles", []any{}}},
 		{"unknown-field", settings{"colour", "red"}},
 		{"wrong-json-type", settings{"enableRBAC", "yes"}},

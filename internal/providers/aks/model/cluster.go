@@ -36,6 +36,7 @@ type Cluster struct {
 	IssuerPublished, WorkloadIdentity bool
 
 	Network           Network
+	Addons            Addons
 	Autoscaler        AutoscalerProfile
 	ForceUpgradeUntil time.Time
 }
@@ -82,6 +83,7 @@ func readCluster(record *resource.Record) *Cluster {
 		RBAC:      p.Bool("enableRBAC"), LocalAccounts: !p.Bool("disableLocalAccounts"), Entra: readEntra(p.Object("aadProfile")),
 		IssuerPublished: p.Bool("oidcIssuerProfile.enabled"), WorkloadIdentity: p.Bool("securityProfile.workloadIdentity.enabled"),
 		Network: NetworkOf(p.Object("networkProfile")), Autoscaler: readAutoscaler(p.Object("autoScalerProfile")),
+		Addons: readAddons(p),
 	}
 	for _, text := range p.Texts(RangesPath) {
 		prefix, _ := ParseRange(text) // checked on admission
