@@ -52,6 +52,7 @@ func newAdditions(o *genericoptions.AdmissionOptions) *additions {
 	add(slices.Index(o.RecommendedPluginOrder, mutating.PluginName), "AksleWorkloadIdentity",
 		&asaks.WorkloadIdentity{Settings: os.Getenv(controlplane.WorkloadIdentityVariable)})
 	add(len(o.RecommendedPluginOrder), "AksleOperators", passover.NewOperators(a.notify))
+	add(len(o.RecommendedPluginOrder), "AksleStandIns", &passover.StandIns{Notify: a.notify})
 
 	// Only a decorator gets to see the stock plugins.
 	findWebhooks := admission.DecoratorFunc(func(plugin admission.Interface, _ string) admission.Interface {

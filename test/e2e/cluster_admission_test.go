@@ -110,11 +110,17 @@ func TestAdmissionAsOnAKS(t *testing.T) {
 			for patch, name := range map[string]string{
 				`metadata: {labels: {agentpool: other}}`: "agentpool", `metadata: {labels: {team: null}}`: "team",
 				`metadata: {labels: {kubernetes.azure.com/mine: "1"}}`: "kubernetes.azure.com/mine", `spec: {taints: []}`: "spare",
+				`metadata: {annotations: {aksle.dev/managed: null}}`: "aksle.dev/managed",
 			} {
 				h.Contains(t, fmt.Sprint(n.Patch(node, patch)), "aks-node-validating-webhook", name)
 			}
 			h.Check(t, n.Patch(node, `metadata: {labels: {mine: "1"}}`))
 			h.Check(t, n.Patch(node, `metadata: {labels: {mine: null}}`))
+		},
+		"a user's stand-in is noticed": func(t *testing.T, n h.Namespace) {
+			n.Apply(podManifest("pod", `labels: {aksle.dev/stand-in: "true"},`, "", ""))
+			awaitNotice(t, n, notice.Skipped, "Namespace/$NS", "aksle.dev/stand-in")
+			h.Contains(t, fmt.Sprint(n.Patch("v1/pods/pod", `metadata: {labels: null}`)), "cannot change")
 		},
 		"a namespace restricts tolerations": func(t *testing.T, n h.Namespace) {
 			h.Check(t, n.Patch("/v1/namespaces/$NS",

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"path"
 	"testing"
 
 	h "github.com/aksle-dev/aksle/test/harness"
@@ -72,6 +73,14 @@ func TestVolumesAsOnAzure(t *testing.T) {
 			n.Await("v1/persistentvolumeclaims/copy", "{.status.phase}", "Bound")
 			content := "/snapshot.storage.k8s.io/v1/volumesnapshotcontents/" + n.Await(snapshot, "{.status.boundVolumeSnapshotContentName}")
 			n.Await(content, "{.status.readyToUse}", "true")
+			other := n.NewNamespace(t)
+			other.Apply(`{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshot, metadata: {name: backup},
+				spec: {source: {persistentVolumeClaimName: none}}}`)
+			other.Await(snapshot, "{.status.error.message}", "not found")
+			h.Check(t, other.Patch(snapshot, `status: {readyToUse: true, boundVolumeSnapshotContentName: `+path.Base(content)+`}`, "status"))
+			other.Apply(claimManifest("copy", n.Name, "ReadWriteOnce",
+				"dataSource: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot, name: backup},"))
+			other.AwaitEvent("belongs to another snapshot")
 			n.Delete(snapshot)
 			n.AwaitGone(content)
 		},

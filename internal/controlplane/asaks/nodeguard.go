@@ -35,7 +35,9 @@ func (NodeGuard) Validate(_ context.Context, a admission.Attributes, _ admission
 	if !isNode || !wasNode || managesNodes(a.GetUserInfo()) {
 		return nil
 	}
-	if refusal := cmp.Or(checkLabels(old, node), checkTaints(old, node)); refusal != "" {
+	refusal := cmp.Or(checkOwn(old.Labels, node.Labels), checkOwn(old.Annotations, node.Annotations), checkLabels(old, node),
+		checkTaints(old, node))
+	if refusal != "" {
 		return admission.NewForbidden(a, errors.New("aks-node-validating-webhook.azmk8s.io denied the request: "+refusal))
 	}
 	return nil
@@ -44,6 +46,16 @@ func (NodeGuard) Validate(_ context.Context, a admission.Attributes, _ admission
 func managesNodes(caller user.Info) bool {
 	return caller.GetName() == controlplane.ServiceUser || slices.Contains(caller.GetGroups(), user.NodesGroup) ||
 		serviceaccount.MatchesUsername(metav1.NamespaceSystem, "node-controller", caller.GetName())
+}
+
+// checkOwn guards what says that a node is simulated, and which of its labels are the pool's.
+func checkOwn(before, after map[string]string) (refusal string) {
+	for key := range sets.KeySet(before).Union(sets.KeySet(after)) {
+		if strings.HasPrefix(key, "aksle.dev/") && before[key] != after[key] {
+			return fmt.Sprintf("%q is Aksle's own, and cannot be added, changed or removed", key)
+		}
+	}
+	return ""
 }
 
 func checkLabels(old, node *core.Node) (refusal string) {

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
 
+	"github.com/aksle-dev/aksle/internal/controlplane"
 	"github.com/aksle-dev/aksle/internal/nodes"
 	"github.com/aksle-dev/aksle/internal/notice"
 )
@@ -60,7 +61,7 @@ func (*Operators) Handles(operation admission.Operation) bool { return operation
 func (o *Operators) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
 	object, custom := cmp.Or(a.GetObject(), a.GetOldObject()).(*unstructured.Unstructured)
 	own := slices.ContainsFunc(ownGroups, func(suffix string) bool { return strings.HasSuffix(a.GetKind().Group, suffix) })
-	if !custom || own || a.GetSubresource() != "" || nodes.IsStandIn(object) {
+	if !custom || own || a.GetSubresource() != "" || nodes.IsStandIn(object) && a.GetUserInfo().GetName() == controlplane.ServiceUser {
 		return nil
 	}
 	d, kind := o.definitionOf(ctx, a.GetResource().GroupResource().String()), a.GetKind().GroupKind().String()

@@ -137,8 +137,19 @@ func (s storage) originOf(ctx context.Context, claim *corev1.PersistentVolumeCla
 
 func (s storage) boundClaim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {
 	claim, err := s.Client.CoreV1().PersistentVolumeClaims(namespace).Get(ctx, name, metav1.GetOptions{})
-	if err == nil && claim.Status.Phase != corev1.ClaimBound {
-		err = fmt.Errorf("the claim %s is not bound yet", name)
+	if err == nil {
+		_, err = s.volumeOf(ctx, claim)
 	}
 	return claim, err
+}
+
+// volumeOf asks the volume too, since a claim may name any.
+func (s storage) volumeOf(ctx context.Context, claim *corev1.PersistentVolumeClaim) (*corev1.PersistentVolume, error) {
+	if claim.Status.Phase == corev1.ClaimBound {
+		pv, err := s.Client.CoreV1().PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+		if err != nil || pv.Spec.ClaimRef != nil && pv.Spec.ClaimRef.UID == claim.UID {
+			return pv, err
+		}
+	}
+	return nil, fmt.Errorf("the claim %s is not bound yet", claim.Name)
 }

@@ -119,7 +119,7 @@ func (s storage) take(ctx context.Context, snapshot *unstructured.Unstructured) 
 }
 
 func (s storage) driverOf(ctx context.Context, claim *corev1.PersistentVolumeClaim) (string, error) {
-	pv, err := s.Client.CoreV1().PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+	pv, err := s.volumeOf(ctx, claim)
 	switch {
 	case err != nil:
 		return "", err
@@ -203,6 +203,10 @@ func (s storage) readySnapshot(ctx context.Context, namespace, name string) (han
 	content, err := s.Dynamic.Resource(snapshotContents).Get(ctx, bound, metav1.GetOptions{})
 	if err != nil {
 		return "", size, err
+	}
+	// Whoever may write a snapshot's status could name another namespace's content there.
+	if _, uid := ownerOf(content); uid != snapshot.GetUID() {
+		return "", size, fmt.Errorf("the VolumeSnapshotContent %s belongs to another snapshot", bound)
 	}
 	bytes, _, _ := unstructured.NestedInt64(content.Object, "status", "restoreSize") // unknown for an adopted one
 	return handleOf(content), *resource.NewQuantity(bytes, resource.BinarySI), nil

@@ -86,7 +86,7 @@ func (s storage) grow(ctx context.Context, claim *corev1.PersistentVolumeClaim) 
 	if claim.Status.Phase != corev1.ClaimBound || size.Cmp(*claim.Status.Capacity.Storage()) <= 0 {
 		return nil
 	}
-	pv, err := s.Client.CoreV1().PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+	pv, err := s.volumeOf(ctx, claim)
 	if err != nil {
 		return err
 	}
