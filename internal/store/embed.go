@@ -33,9 +33,10 @@ type embedded struct {
 // Embed starts etcd in this process, on loopback, with its files in dir. Key encrypts the state.
 func Embed(ctx context.Context, dir string, key []byte) (*Store, error) {
 	e := &embedded{dir: dir}
-	config, err := e.configure()
+	var config *embed.Config
+	err := e.checkDisk()
 	if err == nil {
-		err = e.checkDisk()
+		config, err = e.configure()
 	}
 	if err == nil {
 		e.server, err = embed.StartEtcd(config)
@@ -63,9 +64,6 @@ func Embed(ctx context.Context, dir string, key []byte) (*Store, error) {
 }
 
 func (e *embedded) configure() (*embed.Config, error) {
-	if err := os.MkdirAll(e.dir, 0o700); err != nil {
-		return nil, err
-	}
 	var err error
 	if e.authority, err = pki.NewLoopbackAuthority("aksle-etcd"); err != nil {
 		return nil, err
@@ -114,8 +112,11 @@ func (e *embedded) logger() (*zap.Logger, error) {
 	), zap.ErrorOutput(zapcore.AddSync(io.Discard))).Named("aksle: its store cannot go on:"), err
 }
 
-// checkDisk refuses a start that etcd would not survive: it makes a log file, and the next ahead of time.
+// checkDisk makes the folder, and refuses a start that etcd would not survive: it makes a log file, and the next ahead of time.
 func (e *embedded) checkDisk() error {
+	if err := os.MkdirAll(e.dir, 0o700); err != nil {
+		return err
+	}
 	const logFile = 64_000_000
 	needed := int64(logFile + 8<<20)
 	if _, err := os.Stat(filepath.Join(e.dir, "data")); err != nil {

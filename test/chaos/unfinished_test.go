@@ -39,7 +39,7 @@ func (w *work) failOrAbort(ctx context.Context, random *rand.Rand, n int) {
 		_, _ = w.send(ctx, random, http.MethodPut, w.faults().Child(fmt.Sprint("f", n)), storedVersion, fault)
 	}
 	if _, err := w.send(ctx, random, r.method, r.path, h.AKSVersion, r.body); err == nil && n%3 == 1 {
-		time.Sleep(time.Duration(random.IntN(500)) * time.Millisecond)
+		time.Sleep(time.Duration(random.IntN(200)) * time.Millisecond)
 		_, _ = w.send(ctx, random, http.MethodPost, r.target.Child("abort"), h.AKSVersion, nil)
 	}
 }

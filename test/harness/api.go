@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os/exec"
 	"strings"
 	"sync/atomic"
@@ -122,15 +123,14 @@ func (a API) Principal(t testing.TB, groups ...string) (API, string) {
 // Assign gives a principal or group the role of that name at a scope, and returns the assignment's id.
 func (a API) Assign(t testing.TB, role, objectID string, scope arm.ID) arm.ID {
 	t.Helper()
-	for _, definition := range a.Get(t, a.Scope()+"/providers/Microsoft.Authorization/roleDefinitions", RoleVersion).Objects("value") {
-		if definition.Is("properties.roleName", role) {
-			id := scope.Child("providers/Microsoft.Authorization/roleAssignments", uuid.NewString())
-			a.Put(t, id, RoleVersion, JSON(`{"properties": {"roleDefinitionId": %q, "principalId": %q}}`, definition.Text("id"), objectID))
-			return id
-		}
+	address := a.URL(a.Scope().Child("providers/Microsoft.Authorization/roleDefinitions"), RoleVersion)
+	named := Must(a.List(t.Context(), address+"&$filter="+url.QueryEscape("roleName eq '"+role+"'")))
+	if len(named) != 1 {
+		t.Fatalf("%d roles are named %q", len(named), role)
 	}
-	t.Fatalf("there is no role %q", role)
-	return ""
+	id := scope.Child("providers/Microsoft.Authorization/roleAssignments", uuid.NewString())
+	a.Put(t, id, RoleVersion, JSON(`{"properties": {"roleDefinitionId": %q, "principalId": %q}}`, named[0].Text("id"), objectID))
+	return id
 }
 
 // Command prepares a program with the environment that `aksle env` gives.

@@ -80,7 +80,9 @@ func (a API) AgentCommand(t testing.TB, id arm.ID, key AgentKey, kubeconfig stri
 	t.Helper()
 	keyFile := filepath.Join(t.TempDir(), "agent.key")
 	Check(t, os.WriteFile(keyFile, key.PEM, 0o600))
-	args := []string{"agent", "--endpoint", a.Endpoint, "--ca", a.CA, "--cluster-id", string(id), "--key", keyFile, "--kubeconfig", kubeconfig}
+	args := []string{
+		"agent", "--endpoint", a.Endpoint, "--ca", a.CA, "--cluster-id", string(id), "--key", keyFile, "--kubeconfig", kubeconfig,
+	}
 	return exec.Command(binary, append(args, flags...)...)
 }
 

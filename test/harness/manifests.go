@@ -153,7 +153,8 @@ func (n Namespace) AwaitEvent(parts ...string) {
 // Patch sends a merge patch, written as YAML.
 func (n Namespace) Patch(path, patch string, subresources ...string) error {
 	api, name := n.locate(path)
-	_, err := api.Patch(n.t.Context(), name, types.MergePatchType, Must(yaml.YAMLToJSON([]byte(patch))), metav1.PatchOptions{}, subresources...)
+	_, err := api.Patch(n.t.Context(), name, types.MergePatchType, Must(yaml.YAMLToJSON([]byte(patch))),
+		metav1.PatchOptions{}, subresources...)
 	return err
 }
 

@@ -93,7 +93,9 @@ func (w *Work) AwaitOperations(ctx context.Context, ids []string) error {
 			return err
 		}
 		if operation := view.Operation(id); failure == nil && operation != nil && operation.Error != nil {
-			failure = operation.Error
+			cause := *operation.Error
+			cause.Rule = operation.Rule
+			failure = &cause
 		}
 	}
 	return failure
