@@ -84,4 +84,5 @@ generate:
 	go run ./internal/arm/schema/gen $(AKSLE_SHARED)/azure/specs internal/arm/schema/tables
 	go run ./internal/tablegen $(AKSLE_SHARED)/azure/catalogues internal/providers
 	scripts/flux-definitions
+	scripts/addon-definitions
 	go run ./internal/docgen docs
