@@ -135,6 +135,13 @@ func useAll(t *testing.T, fixture, dir string) {
 		h.Equal(t, "the nodes", len(kube.Nodes(t, "")), []int{3, 1}[i])
 		kube.AwaitRollout(t, "web")
 		kube.Deploy(t, h.Deployment("new", 1, "10m"))
+		h.Eventually(t, func() error { // it gains what a new cluster has
+			dns, err := kube.AppsV1().Deployments("kube-system").Get(t.Context(), "coredns", metav1.GetOptions{})
+			if err == nil && dns.Status.ReadyReplicas != 2 {
+				err = fmt.Errorf("%d pods of coredns are ready", dns.Status.ReadyReplicas)
+			}
+			return err
+		})
 	}
 
 	kube := h.NewKube(t, []byte(k.Kubeconfigs[0]))

@@ -5,7 +5,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/providers/aks/addon"
-	"github.com/aksle-dev/aksle/internal/providers/aks/admit"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
@@ -40,7 +40,7 @@ func presentCluster(_ *resource.Record, apiVersion string, response arm.Doc) {
 			response.Set("sku.tier", "Paid")
 		}
 	}
-	if apiVersion <= admit.ReferenceVersion {
+	if apiVersion <= change.ReferenceVersion {
 		if response.Is("properties.networkProfile.networkPolicy", "none") {
 			response.Delete("properties.networkProfile.networkPolicy")
 		}

@@ -2,13 +2,14 @@ package admit
 
 import (
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var apiServerAccess = feature{
-	defaults: defaultAccess,
-	rules:    []clusterRule{checkAuthorizedRanges},
-	support: map[string]string{
+var apiServerAccess = change.Feature{
+	Defaults: defaultAccess,
+	Rules:    []change.ClusterRule{checkAuthorizedRanges},
+	Support: map[string]string{
 		"apiServerAccessProfile": "Acted on: `authorizedIPRanges` and `enablePrivateCluster`. The rest is only stored.",
 	},
 }
@@ -26,18 +27,18 @@ func isPrivate(cluster arm.Doc) bool {
 	return cluster.Bool("apiServerAccessProfile.enablePrivateCluster")
 }
 
-func defaultAccess(c *clusterChange) {
-	c.p.DeleteEmpty(model.RangesPath)
-	if isPrivate(c.p) {
-		c.p.Default("apiServerAccessProfile.privateDNSZone", "system")
-		c.p.Default("apiServerAccessProfile.enablePrivateClusterPublicFQDN", true)
+func defaultAccess(c *change.Cluster) {
+	c.New.DeleteEmpty(model.RangesPath)
+	if isPrivate(c.New) {
+		c.New.Default("apiServerAccessProfile.privateDNSZone", "system")
+		c.New.Default("apiServerAccessProfile.enablePrivateClusterPublicFQDN", true)
 	}
 }
 
-func checkAuthorizedRanges(c *clusterChange) error {
+func checkAuthorizedRanges(c *change.Cluster) error {
 	const maxRanges = 2000
-	ranges := c.p.Texts(model.RangesPath)
-	if len(ranges) > 0 && isPrivate(c.p) {
+	ranges := c.New.Texts(model.RangesPath)
+	if len(ranges) > 0 && isPrivate(c.New) {
 		return privateRanges.Refuse(model.RangesPath, "A private cluster cannot have authorizedIPRanges.")
 	}
 	if len(ranges) > maxRanges {

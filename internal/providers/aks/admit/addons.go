@@ -5,20 +5,22 @@ import (
 	"slices"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var addons = feature{
-	defaults: defaultAddons,
-	rules:    []clusterRule{checkAddonNames, checkMeshRevisions},
-	support: map[string]string{
+var addons = change.Feature{
+	Defaults: defaultAddons,
+	Rules:    []change.ClusterRule{checkAddonNames, checkMeshRevisions},
+	Support: map[string]string{
 		"addonProfiles": "Acted on: the Key Vault provider, Container Insights, Azure Policy and the application gateway controller " +
 			"are installed as [stand-ins](addons.md). Others are only stored. Each enabled one gets its identity.",
-		"azureMonitorProfile":       "Acted on: Prometheus and Container Insights are installed as [stand-ins](addons.md).",
-		"ingressProfile":            "Acted on: application routing and the Gateway API are installed as [stand-ins](addons.md).",
-		"nodeProvisioningProfile":   "Acted on: its kinds and default pools are [installed](addons.md). No node is provisioned.",
-		"serviceMeshProfile":        "Acted on: Istio is installed as a [stand-in](addons.md). No sidecar is injected.",
-		"storageProfile":            "Acted on: each driver comes and goes with its [storage classes](addons.md#storage), and snapshots too.",
+		"azureMonitorProfile":     "Acted on: Prometheus and Container Insights are installed as [stand-ins](addons.md).",
+		"ingressProfile":          "Acted on: application routing and the Gateway API are installed as [stand-ins](addons.md).",
+		"nodeProvisioningProfile": "Acted on: its kinds and default pools are [installed](addons.md). No node is provisioned.",
+		"serviceMeshProfile":      "Acted on: Istio is installed as a [stand-in](addons.md). No sidecar is injected.",
+		"storageProfile": "Acted on: each driver comes and goes with its [storage classes](addons.md#storage), " +
+			"and snapshots too.",
 		"workloadAutoScalerProfile": "Acted on: KEDA and the vertical autoscaler are installed as [stand-ins](addons.md).",
 	},
 }
@@ -31,37 +33,37 @@ var addonInvalid = arm.NewRule("addon-name", 400, "InvalidParameter", arm.Inferr
 var revisionInvalid = arm.NewRule("istio-revision", 400, "BadRequest", arm.Inferred,
 	"A mesh's revision is malformed, or there are more than two.")
 
-func defaultAddons(c *clusterChange) {
-	c.p.DeleteEmpty("addonProfiles")
-	c.fill(arm.Doc{
+func defaultAddons(c *change.Cluster) {
+	c.New.DeleteEmpty("addonProfiles")
+	c.Fill(arm.Doc{
 		"storageProfile.diskCSIDriver.enabled": true, "storageProfile.diskCSIDriver.version": "v1",
 		"storageProfile.fileCSIDriver.enabled": true, "storageProfile.snapshotController.enabled": true,
 		"workloadAutoScalerProfile":    arm.Doc{},
 		"nodeProvisioningProfile.mode": "Manual", "nodeProvisioningProfile.defaultNodePools": "Auto",
 	})
-	if c.p.Is("serviceMeshProfile.mode", "Istio") {
-		c.p.Default("serviceMeshProfile.istio.components", arm.Doc{})
-		if len(c.p.Texts(model.MeshRevisionsPath)) == 0 {
-			c.p.Set(model.MeshRevisionsPath, []any{model.DefaultMeshRevision})
-			if kept := c.old.Texts(model.MeshRevisionsPath); len(kept) > 0 {
-				c.p.Set(model.MeshRevisionsPath, kept)
+	if c.New.Is("serviceMeshProfile.mode", "Istio") {
+		c.New.Default("serviceMeshProfile.istio.components", arm.Doc{})
+		if len(c.New.Texts(model.MeshRevisionsPath)) == 0 {
+			c.New.Set(model.MeshRevisionsPath, []any{model.DefaultMeshRevision})
+			if kept := c.Old.Texts(model.MeshRevisionsPath); len(kept) > 0 {
+				c.New.Set(model.MeshRevisionsPath, kept)
 			}
 		}
 	}
 }
 
-func checkMeshRevisions(c *clusterChange) error {
-	revisions := c.p.Texts(model.MeshRevisionsPath)
+func checkMeshRevisions(c *change.Cluster) error {
+	revisions := c.New.Texts(model.MeshRevisionsPath)
 	malformed := slices.ContainsFunc(revisions, func(text string) bool { return !model.IsMeshRevision(text) })
-	if c.changed(model.MeshRevisionsPath) && (malformed || len(revisions) > 2) {
+	if c.Changed(model.MeshRevisionsPath) && (malformed || len(revisions) > 2) {
 		return revisionInvalid.Refuse(model.MeshRevisionsPath,
 			"A mesh has one revision, such as %s, or two during an upgrade.", model.DefaultMeshRevision)
 	}
 	return nil
 }
 
-func checkAddonNames(c *clusterChange) error {
-	profiles := c.p.Object("addonProfiles")
+func checkAddonNames(c *change.Cluster) error {
+	profiles := c.New.Object("addonProfiles")
 	if len(profiles) > maxAddons {
 		return addonInvalid.Refuse("addonProfiles", "There are %d add-ons; there may be %d.", len(profiles), maxAddons)
 	}
@@ -73,18 +75,18 @@ func checkAddonNames(c *clusterChange) error {
 	return nil
 }
 
-func (g *nodeGroup) giveAddonIdentities(c *clusterChange) error {
+func (g *nodeGroup) giveAddonIdentities(c *change.Cluster) error {
 	profiles := arm.Doc{}
-	if routing := c.p.Object("ingressProfile.webAppRouting"); routing != nil {
+	if routing := c.New.Object("ingressProfile.webAppRouting"); routing != nil {
 		profiles["webapprouting"] = routing
 	}
-	maps.Copy(profiles, c.p.Object("addonProfiles"))
+	maps.Copy(profiles, c.New.Object("addonProfiles"))
 	for name, value := range profiles {
 		profile, _ := value.(arm.Doc)
-		if profile.Delete("identity"); !profile.Bool("enabled") || !hasManagedIdentity(c.body) {
+		if profile.Delete("identity"); !profile.Bool("enabled") || !hasManagedIdentity(c.Body) {
 			continue
 		}
-		identity, err := g.identity(arm.Fold(name) + "-" + c.id.Name())
+		identity, err := g.identity(arm.Fold(name) + "-" + c.ID.Name())
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/controlplane"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 	"github.com/aksle-dev/aksle/internal/providers/aks/offer"
 )
@@ -33,20 +34,20 @@ type Admitter struct {
 
 // Cluster is the cluster type's Admit.
 func (a Admitter) Cluster(w *resource.Write) error {
-	c := &clusterChange{
-		change: change{
-			p: w.New.Body.Ensure("properties"), old: w.OldBody().Object("properties"), given: w.Body.Object("properties"),
-			apiVersion: w.APIVersion, versions: a.Versions(a.CreateReal),
+	c := &change.Cluster{
+		Properties: change.Properties{
+			New: w.New.Body.Ensure("properties"), Old: w.OldBody().Object("properties"), Given: w.Body.Object("properties"),
+			APIVersion: w.APIVersion, Versions: a.Versions(a.CreateReal),
 		},
-		id: w.New.ID, body: w.New.Body, region: w.New.Body.Text("location"), view: w.Tx.View,
+		ID: w.New.ID, Body: w.New.Body, Region: w.New.Body.Text("location"), View: w.Tx.View,
 	}
-	if !c.creating() {
+	if !c.Creating() {
 		if err := CheckChangeable(w); err != nil {
 			return err
 		}
-		c.versions = a.Versions(model.ClusterOf(w.Old).RealNodes)
+		c.Versions = a.Versions(model.ClusterOf(w.Old).RealNodes)
 	}
-	if err := c.admit(); err != nil {
+	if err := applyToCluster(c); err != nil {
 		return err
 	}
 	if err := a.wantControlPlane(c, w); err != nil {
@@ -69,14 +70,14 @@ func (a Admitter) checkTogether(view *resource.View, cluster *resource.Record) e
 }
 
 // wantControlPlane settles the version, and records how the control plane should run.
-func (a Admitter) wantControlPlane(c *clusterChange, w *resource.Write) (err error) {
+func (a Admitter) wantControlPlane(c *change.Cluster, w *resource.Write) (err error) {
 	shape := controlplane.Shape{
-		ServiceCIDRs: strings.Join(c.p.Texts("networkProfile.serviceCidrs"), ","), PodSecurity: c.p.Bool("enablePodSecurityPolicy"),
+		ServiceCIDRs: strings.Join(c.New.Texts("networkProfile.serviceCidrs"), ","), PodSecurity: c.New.Bool("enablePodSecurityPolicy"),
 	}
 	if shape.Version, err = admitClusterVersion(c, model.ClusterOf(w.Old)); err != nil {
 		return err
 	}
-	if c.creating() {
+	if c.Creating() {
 		if err := a.NewPlane(w, shape); err != nil {
 			return err
 		}
@@ -84,7 +85,7 @@ func (a Admitter) wantControlPlane(c *clusterChange, w *resource.Write) (err err
 	model.EditCluster(w.New, func(state *model.ClusterState) {
 		wanted := state.Want()
 		wanted.Boot.Shape, state.Requested = shape, shape.Version
-		if !c.creating() && c.changed("disableLocalAccounts", "aadProfile.serverAppID") {
+		if !c.Creating() && c.Changed("disableLocalAccounts", "aadProfile.serverAppID") {
 			wanted.Boot.Epoch++
 		}
 		if shape.Version != state.Boot.Version {

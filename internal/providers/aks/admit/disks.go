@@ -1,11 +1,14 @@
 package admit
 
-import "github.com/aksle-dev/aksle/internal/arm"
+import (
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
+)
 
-var disks = feature{
-	poolDefaults: defaultDisk,
-	poolRules:    []poolRule{checkEphemeralDisk},
-	poolSupport: map[string]string{
+var disks = change.Feature{
+	PoolDefaults: defaultDisk,
+	PoolRules:    []change.PoolRule{checkEphemeralDisk},
+	PoolSupport: map[string]string{
 		"osDiskSizeGB": "Acted on: the nodes' ephemeral storage.",
 		"osDiskType":   "Checked, and shown as a node label.",
 	},
@@ -20,15 +23,15 @@ var (
 		"An ephemeral OS disk is larger than the size's local storage.")
 )
 
-func defaultDisk(c *poolChange) {
-	c.dropZero("osDiskSizeGB")
-	c.p.Default("kubeletDiskType", "OS")
-	p, size := c.p, c.settings().Size()
+func defaultDisk(c *change.Pool) {
+	c.DropZero("osDiskSizeGB")
+	c.New.Default("kubeletDiskType", "OS")
+	p, size := c.New, c.Settings().Size()
 	wanted := 128
 	if p.Has("osDiskSizeGB") {
 		wanted = p.Int("osDiskSizeGB")
 	}
-	if size.LocalGB >= wanted && c.apiVersion >= ephemeralDiskVersion {
+	if size.LocalGB >= wanted && c.APIVersion >= ephemeralDiskVersion {
 		p.Default("osDiskType", "Ephemeral")
 	}
 	p.Default("osDiskType", "Managed")
@@ -37,7 +40,7 @@ func defaultDisk(c *poolChange) {
 		wanted = min(size.LocalGB, 2040)
 	case p.Is("osDiskType", "Ephemeral"):
 		wanted = max(size.LocalGB, 30)
-	case c.apiVersion <= modesVersion:
+	case c.APIVersion <= modesVersion:
 		wanted = 100
 	case size.Cores >= 64:
 		wanted = 1024
@@ -49,10 +52,10 @@ func defaultDisk(c *poolChange) {
 	p.Default("osDiskSizeGB", wanted)
 }
 
-func checkEphemeralDisk(c *poolChange) error {
-	pool := c.settings()
+func checkEphemeralDisk(c *change.Pool) error {
+	pool := c.Settings()
 	switch room, size := pool.Size().LocalGB, pool.Groups[0].Size; {
-	case !c.p.Is("osDiskType", "Ephemeral"):
+	case !c.New.Is("osDiskType", "Ephemeral"):
 	case room < 30:
 		return noEphemeral.Refuse("agentPoolProfile.osDiskType",
 			"%s has no local storage for an ephemeral OS disk. Use Managed, or a size such as Standard_D4ds_v5.", size)

@@ -3,13 +3,14 @@ package admit
 import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var entraSignIn = feature{
-	defaults: defaultEntra,
-	rules:    []clusterRule{checkEntra},
-	support: map[string]string{
+var entraSignIn = change.Feature{
+	Defaults: defaultEntra,
+	Rules:    []change.ClusterRule{checkEntra},
+	Support: map[string]string{
 		"aadProfile": "Acted on: the API server accepts Aksle's tokens; admin groups and Azure RBAC decide. " +
 			"`tenantID` is only stored.",
 		"disableLocalAccounts":    "Acted on: local credentials stop working, issued ones too.",
@@ -32,22 +33,22 @@ var (
 		"The Entra applications of a cluster with managed sign-in are reset.")
 )
 
-func defaultEntra(c *clusterChange) {
-	c.p.Default("enableRBAC", true)
-	if c.old.Has("aadProfile") && !c.p.Has("aadProfile.serverAppID") && !c.p.Bool("aadProfile.managed") {
-		c.p.Set("aadProfile", c.old.Get("aadProfile")) // an empty profile does not switch Entra off
+func defaultEntra(c *change.Cluster) {
+	c.New.Default("enableRBAC", true)
+	if c.Old.Has("aadProfile") && !c.New.Has("aadProfile.serverAppID") && !c.New.Bool("aadProfile.managed") {
+		c.New.Set("aadProfile", c.Old.Get("aadProfile")) // an empty profile does not switch Entra off
 	}
-	c.p.DeleteEmpty("aadProfile")
+	c.New.DeleteEmpty("aadProfile")
 }
 
-func checkEntra(c *clusterChange) error {
-	profile := c.p.Object("aadProfile")
+func checkEntra(c *change.Cluster) error {
+	profile := c.New.Object("aadProfile")
 	switch {
-	case profile == nil && c.p.Bool("disableLocalAccounts"):
+	case profile == nil && c.New.Bool("disableLocalAccounts"):
 		return localNeedsAAD.Refuse("disableLocalAccounts", "Without an aadProfile, disabling local accounts would leave no way to sign in.")
 	case profile == nil:
 		return nil
-	case !c.p.Bool("enableRBAC"):
+	case !c.New.Bool("enableRBAC"):
 		return aadNeedsRBAC.Refuse("aadProfile", "An aadProfile needs enableRBAC to be true.")
 	case !profile.Bool("managed") && (!profile.Has("serverAppID") || !profile.Has("clientAppID")):
 		return aadIncomplete.Refuse("aadProfile", "An aadProfile needs either managed set to true, or a serverAppID and a clientAppID.")

@@ -6,49 +6,34 @@ import (
 	"maps"
 
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/networking"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-type (
-	clusterRule = func(*clusterChange) error
-	poolRule    = func(*poolChange) error
-	// A setRule looks at all of a cluster's pools together, and at the networks that they use.
-	setRule = func(*poolSet) error
-)
-
-// feature is one subject of AKS's. Any of its parts may be missing.
-type feature struct {
-	defaults     func(*clusterChange)
-	rules        []clusterRule
-	poolDefaults func(*poolChange)
-	poolRules    []poolRule
-	setRules     []setRule
-	// support and poolSupport say what becomes of top-level properties. Those that no feature lists are only stored.
-	support, poolSupport map[string]string
-}
-
 // All defaults are filled in before any rule is checked, each in this order. A feature may rely on those before it.
-var features = []feature{
-	tiers, apiServerAccess, names, pools, versions, fixedProperties, identities, linuxProfile, plugins, addressRanges, subnets, outbound,
-	machines, disks, zones, windows, oidcIssuer, entraSignIn, scaling, podDensity, labels, taints, systemPools, spot, upgrades, localDNS,
-	addons, nodeGroups, storedSettings,
+var features = []change.Feature{
+	tiers, apiServerAccess, names, pools, versions, fixedProperties, identities, linuxProfile,
+	networking.Plugins, networking.AddressRanges, networking.Subnets, networking.Outbound,
+	machines, disks, zones, windows, oidcIssuer, entraSignIn, scaling, networking.PodDensity,
+	labels, taints, systemPools, spot, upgrades, localDNS, addons, nodeGroups, storedSettings,
 }
 
-func (c *clusterChange) admit() error {
-	var rules []clusterRule
+func applyToCluster(c *change.Cluster) error {
+	var rules []change.ClusterRule
 	for _, f := range features {
-		if rules = append(rules, f.rules...); f.defaults != nil {
-			f.defaults(c)
+		if rules = append(rules, f.Rules...); f.Defaults != nil {
+			f.Defaults(c)
 		}
 	}
 	return check(c, rules)
 }
 
-func (c *poolChange) admit() error {
-	var rules []poolRule
+func applyToPool(c *change.Pool) error {
+	var rules []change.PoolRule
 	for _, f := range features {
-		if rules = append(rules, f.poolRules...); f.poolDefaults != nil {
-			f.poolDefaults(c)
+		if rules = append(rules, f.PoolRules...); f.PoolDefaults != nil {
+			f.PoolDefaults(c)
 		}
 	}
 	return check(c, rules)
@@ -57,9 +42,11 @@ func (c *poolChange) admit() error {
 // CheckPools holds a cluster's pools, as they are in a transaction, to the rules that concern them together.
 func CheckPools(view *resource.View, record *resource.Record) error {
 	cluster := model.ClusterOf(record)
-	set := &poolSet{view, cluster, model.Properties(record).Object("networkProfile"), model.Pools(view, cluster.ID)}
+	set := &change.PoolSet{
+		View: view, Cluster: cluster, Network: model.Properties(record).Object("networkProfile"), Pools: model.Pools(view, cluster.ID),
+	}
 	for _, f := range features {
-		if err := check(set, f.setRules); err != nil {
+		if err := check(set, f.SetRules); err != nil {
 			return err
 		}
 	}
@@ -80,8 +67,8 @@ func check[C any](c C, rules []func(C) error) error {
 func Support() (cluster, pool map[string]string) {
 	cluster, pool = map[string]string{}, map[string]string{}
 	for _, f := range features {
-		maps.Copy(cluster, f.support)
-		maps.Copy(pool, f.poolSupport)
+		maps.Copy(cluster, f.Support)
+		maps.Copy(pool, f.PoolSupport)
 	}
 	return cluster, pool
 }

@@ -7,15 +7,16 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/aksle-dev/aksle/internal/arm/schema"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/networking"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
 // Api-versions at which behaviour changes.
 const (
-	ReferenceVersion = "2020-01-01" // its definition is followed to the letter
-	modesVersion     = "2020-03-01" // pools are System or User
-	overlayVersion   = "2021-01-01" // before it, the default network is kubenet
-	strictVersion    = "2024-01-01" // unknown fields are refused
+	modesVersion = "2020-03-01" // pools are System or User
+
+	strictVersion = "2024-01-01" // unknown fields are refused
 )
 
 const inlinePool = "properties.agentPoolProfiles.*."
@@ -50,15 +51,15 @@ var ClusterFields = &schema.Fields{
 	Kept: slices.Concat([]string{"identity", "sku.**", "kind"}, under("properties.", keptInCluster),
 		under("properties.networkProfile.", keptInNetwork), under(inlinePool, keptInPool)),
 	AnyValue: under(inlinePool, "vmSize mode"), Fractional: under(inlinePool, "spotMaxPrice"),
-	StrictFrom: strictVersion, Literal: ReferenceVersion, Amend: amend(inlinePool),
+	StrictFrom: strictVersion, Literal: change.ReferenceVersion, Amend: amend(inlinePool),
 	Refusals: map[string]schema.Refusal{
 		inlinePool + "name":                      {Rule: poolNameInvalid, Target: "agentPoolProfile.name"},
 		inlinePool + "osSKU":                     {Rule: osSKUInvalid, Target: "agentPoolProfile.osSKU"},
 		inlinePool + "localDNSProfile.mode":      {Rule: localDNSInvalid, Target: "localDNSProfile.mode"},
-		"properties.networkProfile.dnsServiceIP": {Rule: dnsIPMalformed, Target: "networkProfile.dnsServiceIP"},
-		"properties.networkProfile.podCidr":      {Rule: cidrMalformed, Target: "networkProfile.podCIDR"},
-		"properties.networkProfile.serviceCidr":  {Rule: cidrMalformed, Target: "networkProfile.serviceCIDR"},
-		"properties.networkProfile.loadBalancerProfile.idleTimeoutInMinutes": {Rule: idleTimeout,
+		"properties.networkProfile.dnsServiceIP": {Rule: networking.DNSIPMalformed, Target: "networkProfile.dnsServiceIP"},
+		"properties.networkProfile.podCidr":      {Rule: networking.CIDRMalformed, Target: "networkProfile.podCIDR"},
+		"properties.networkProfile.serviceCidr":  {Rule: networking.CIDRMalformed, Target: "networkProfile.serviceCIDR"},
+		"properties.networkProfile.loadBalancerProfile.idleTimeoutInMinutes": {Rule: networking.IdleTimeout,
 			Target: "networkProfile.loadBalancerProfile.idleTimeoutInMinutes"},
 	},
 }
@@ -66,7 +67,7 @@ var ClusterFields = &schema.Fields{
 var PoolFields = &schema.Fields{
 	Table: model.PoolType, Kept: under("properties.", keptInPool),
 	AnyValue: under("properties.", "vmSize mode"), Fractional: under("properties.", "spotMaxPrice"),
-	StrictFrom: strictVersion, Literal: ReferenceVersion, Amend: amend("properties."),
+	StrictFrom: strictVersion, Literal: change.ReferenceVersion, Amend: amend("properties."),
 	Refusals: map[string]schema.Refusal{
 		"properties.osSKU":                {Rule: osSKUInvalid, Target: "agentPoolProfile.osSKU"},
 		"properties.localDNSProfile.mode": {Rule: localDNSInvalid, Target: "localDNSProfile.mode"},
@@ -79,7 +80,7 @@ var MaintenanceFields = &schema.Fields{Table: model.MaintenanceType}
 func amend(pool string) func(string, *schema.Facts) {
 	return func(apiVersion string, facts *schema.Facts) {
 		switch {
-		case apiVersion != ReferenceVersion:
+		case apiVersion != change.ReferenceVersion:
 		case facts.Path == pool+"count":
 			facts.Required, facts.Min, facts.Max = true, ptr.To[int64](1), ptr.To[int64](100)
 		case facts.Path == pool+"vmSize":

@@ -6,13 +6,14 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/entra"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var identities = feature{
-	defaults: func(c *clusterChange) { c.p.DeleteEmpty("identityProfile") },
-	rules:    []clusterRule{checkCredentials},
-	support: map[string]string{
+var identities = change.Feature{
+	Defaults: func(c *change.Cluster) { c.New.DeleteEmpty("identityProfile") },
+	Rules:    []change.ClusterRule{checkCredentials},
+	Support: map[string]string{
 		"identityProfile":         "Acted on: the kubelet's identity is made in the node resource group, unless given.",
 		"servicePrincipalProfile": "Stored; its client id labels the nodes. The secret is never returned.",
 	},
@@ -32,9 +33,9 @@ func hasManagedIdentity(body arm.Doc) bool {
 	return body.Is("identity.type", "SystemAssigned") || body.Is("identity.type", "UserAssigned")
 }
 
-func checkCredentials(c *clusterChange) error {
-	clientID := c.p.Text("servicePrincipalProfile.clientId")
-	if !hasManagedIdentity(c.body) && (clientID == "" || arm.Same(clientID, "msi")) {
+func checkCredentials(c *change.Cluster) error {
+	clientID := c.New.Text("servicePrincipalProfile.clientId")
+	if !hasManagedIdentity(c.Body) && (clientID == "" || arm.Same(clientID, "msi")) {
 		return identityMissing.Refuse("servicePrincipalProfile",
 			`The cluster needs an identity, such as {"type": "SystemAssigned"}, or a servicePrincipalProfile.`)
 	}
@@ -67,11 +68,11 @@ func (g *nodeGroup) userIdentity(id, target string) (*resource.Record, error) {
 	return record, nil
 }
 
-func (g *nodeGroup) giveClusterIdentity(c *clusterChange) error {
+func (g *nodeGroup) giveClusterIdentity(c *change.Cluster) error {
 	const target = "identity.userAssignedIdentities"
-	identity := c.body.Object("identity")
-	if hasManagedIdentity(c.body) {
-		c.p.Set("servicePrincipalProfile", arm.Doc{"clientId": "msi"})
+	identity := c.Body.Object("identity")
+	if hasManagedIdentity(c.Body) {
+		c.New.Set("servicePrincipalProfile", arm.Doc{"clientId": "msi"})
 	}
 	if identity.Is("type", "SystemAssigned") {
 		identity.Delete("userAssignedIdentities")
@@ -104,13 +105,13 @@ func (g *nodeGroup) giveClusterIdentity(c *clusterChange) error {
 	return nil
 }
 
-func (g *nodeGroup) giveKubeletIdentity(c *clusterChange) error {
-	name, given := c.id.Name()+"-agentpool", c.p.Text(model.KubeletIdentityPath+".resourceId")
+func (g *nodeGroup) giveKubeletIdentity(c *change.Cluster) error {
+	name, given := c.ID.Name()+"-agentpool", c.New.Text(model.KubeletIdentityPath+".resourceId")
 	own := given != "" && !arm.CleanID(given).Is(g.id.Child("providers", entra.IdentityType, name))
 	switch {
-	case own && !c.changed(model.KubeletIdentityPath+".resourceId"):
-		c.p.Set(model.KubeletIdentityPath, c.old.Get(model.KubeletIdentityPath))
-	case own && !c.body.Is("identity.type", "UserAssigned"):
+	case own && !c.Changed(model.KubeletIdentityPath+".resourceId"):
+		c.New.Set(model.KubeletIdentityPath, c.Old.Get(model.KubeletIdentityPath))
+	case own && !c.Body.Is("identity.type", "UserAssigned"):
 		return ownKubelet.Refuse(model.KubeletIdentityPath,
 			"A kubelet identity of your own needs a cluster whose identity type is UserAssigned.")
 	case own:
@@ -118,10 +119,10 @@ func (g *nodeGroup) giveKubeletIdentity(c *clusterChange) error {
 		if err != nil {
 			return err
 		}
-		c.p.Set(model.KubeletIdentityPath, identityReference(given, record))
-	case hasManagedIdentity(c.body):
+		c.New.Set(model.KubeletIdentityPath, identityReference(given, record))
+	case hasManagedIdentity(c.Body):
 		identity, err := g.identity(name)
-		c.p.Set(model.KubeletIdentityPath, identity)
+		c.New.Set(model.KubeletIdentityPath, identity)
 		return err
 	}
 	return nil

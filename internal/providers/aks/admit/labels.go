@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var labels = feature{
-	poolDefaults: func(c *poolChange) { c.p.DeleteEmpty("nodeLabels") },
-	poolRules:    []poolRule{checkLabels},
-	poolSupport: map[string]string{
+var labels = change.Feature{
+	PoolDefaults: func(c *change.Pool) { c.New.DeleteEmpty("nodeLabels") },
+	PoolRules:    []change.PoolRule{checkLabels},
+	PoolSupport: map[string]string{
 		"nodeLabels": "Acted on.",
 	},
 }
@@ -24,8 +25,8 @@ var (
 		"The label `agentpool` is not the pool's name.")
 )
 
-func checkLabels(c *poolChange) error {
-	labels := c.p.TextMap("nodeLabels")
+func checkLabels(c *change.Pool) error {
+	labels := c.New.TextMap("nodeLabels")
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		value := labels[key]
 		prefix, _, prefixed := strings.Cut(key, "/")
@@ -33,9 +34,9 @@ func checkLabels(c *poolChange) error {
 		switch err := model.LabelProblem(key, value); {
 		case err != nil:
 			return labelNamespace.Refuse(key+"="+value, "The node label %s=%s is malformed: %v.", key, value, err)
-		case key == "agentpool" && value != c.name:
-			return labelReserved.Refuse(key+"="+value, "The label agentpool is AKS's own, and can only be %q.", c.name)
-		case key == priorityLabel && value == "spot" && isSpot(c.p), within("kubelet.kubernetes.io"), within("node.kubernetes.io"):
+		case key == "agentpool" && value != c.Name:
+			return labelReserved.Refuse(key+"="+value, "The label agentpool is AKS's own, and can only be %q.", c.Name)
+		case key == priorityLabel && value == "spot" && isSpot(c.New), within("kubelet.kubernetes.io"), within("node.kubernetes.io"):
 		case within("kubernetes.azure.com"), within("kubernetes.io"), within("k8s.io"):
 			return labelNamespace.Refuse(key+"="+value,
 				"The node label %s lies under %s, which is reserved. Use a prefix of your own, or node.kubernetes.io.", key, prefix)

@@ -4,13 +4,12 @@ import (
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/entra"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/networking"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-const subnetType = "Microsoft.Network/virtualNetworks/subnets"
-
 func joins(path, resourceType string) resource.Link {
-	return resource.Link{Path: path, Type: resourceType, Permission: "join/action", BlocksDelete: resourceType == subnetType}
+	return resource.Link{Path: path, Type: resourceType, Permission: "join/action", BlocksDelete: resourceType == networking.SubnetType}
 }
 
 func assigns(path string) resource.Link {
@@ -19,7 +18,8 @@ func assigns(path string) resource.Link {
 
 func poolLinks(pool string) []resource.Link {
 	return []resource.Link{
-		joins(pool+"vnetSubnetID", subnetType), joins(pool+"podSubnetID", subnetType), joins(pool+"nodePublicIPPrefixID", prefixType),
+		joins(pool+"vnetSubnetID", networking.SubnetType), joins(pool+"podSubnetID", networking.SubnetType),
+		joins(pool+"nodePublicIPPrefixID", prefixType),
 	}
 }
 
@@ -32,7 +32,7 @@ const (
 var (
 	PoolLinks    = poolLinks("properties.")
 	ClusterLinks = append([]resource.Link{
-		{Path: "properties.apiServerAccessProfile.subnetId", Type: subnetType, Permission: "join/action"},
+		{Path: "properties.apiServerAccessProfile.subnetId", Type: networking.SubnetType, Permission: "join/action"},
 		assigns("properties." + model.KubeletIdentityPath + ".resourceId"), assigns("identity.userAssignedIdentities.#"),
 		joins(loadBalancer+"outboundIPs.publicIPs.*.id", arm.PublicAddressType),
 		joins(loadBalancer+"outboundIPPrefixes.publicIPPrefixes.*.id", prefixType),

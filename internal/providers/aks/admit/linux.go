@@ -7,15 +7,16 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 )
 
-var linuxProfile = feature{
-	rules: []clusterRule{checkLinuxProfile},
+var linuxProfile = change.Feature{
+	Rules: []change.ClusterRule{checkLinuxProfile},
 }
 
 var sshKeyInvalid = arm.NewRule("ssh-key-invalid", 400, "InvalidParameter", arm.Reported, "`keyData` is not an OpenSSH public key.")
 
-func checkLinuxProfile(c *clusterChange) error {
+func checkLinuxProfile(c *change.Cluster) error {
 	const path, target = "linuxProfile.ssh.publicKeys", "linuxProfile.ssh.publicKeys.keyData"
 	keys := func(p arm.Doc) (texts []string) {
 		for _, key := range p.Objects(path) {
@@ -23,17 +24,17 @@ func checkLinuxProfile(c *clusterChange) error {
 		}
 		return texts
 	}
-	if c.p.Has("linuxProfile") && len(keys(c.p)) == 0 {
+	if c.New.Has("linuxProfile") && len(keys(c.New)) == 0 {
 		return sshKeyInvalid.Refuse(target, "A linuxProfile needs an SSH public key.")
 	}
-	for _, key := range keys(c.p) {
+	for _, key := range keys(c.New) {
 		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(key)); err != nil {
 			// The value stays out of the message: it may be a private key, pasted by mistake.
 			return sshKeyInvalid.Refuse(target, `keyData is not an OpenSSH public key, which looks like "ssh-rsa AAAA...".`)
 		}
 	}
-	if c.old.Has(path) && !arm.IsPreview(c.apiVersion) && !slices.Equal(keys(c.p), keys(c.old)) {
-		return immutable.Refuse(target, "The SSH key cannot change at a stable api-version.")
+	if c.Old.Has(path) && !arm.IsPreview(c.APIVersion) && !slices.Equal(keys(c.New), keys(c.Old)) {
+		return change.Immutable.Refuse(target, "The SSH key cannot change at a stable api-version.")
 	}
 	return nil
 }

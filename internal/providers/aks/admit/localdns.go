@@ -1,16 +1,19 @@
 package admit
 
-import "github.com/aksle-dev/aksle/internal/arm"
+import (
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
+)
 
-var localDNS = feature{
-	poolRules: []poolRule{checkLocalDNS},
+var localDNS = change.Feature{
+	PoolRules: []change.PoolRule{checkLocalDNS},
 }
 
 var localDNSInvalid = arm.NewRule("localdns", 400, "InvalidParameter", arm.Recorded,
 	"`localDNSProfile` has no valid mode, or overrides without the zones `.` and `cluster.local`.")
 
-func checkLocalDNS(c *poolChange) error {
-	profile := c.p.Object("localDNSProfile")
+func checkLocalDNS(c *change.Pool) error {
+	profile := c.New.Object("localDNSProfile")
 	if profile == nil {
 		return nil
 	}

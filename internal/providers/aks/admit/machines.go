@@ -4,14 +4,15 @@ import (
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 	"github.com/aksle-dev/aksle/internal/providers/aks/offer"
 )
 
-var machines = feature{
-	poolDefaults: defaultMachines,
-	poolRules:    []poolRule{checkSize, checkSystem},
-	poolSupport: map[string]string{
+var machines = change.Feature{
+	PoolDefaults: defaultMachines,
+	PoolRules:    []change.PoolRule{checkSize, checkSystem},
+	PoolSupport: map[string]string{
 		"enableFIPS":         "Shown as a node label.",
 		"enableNodePublicIP": "Acted on: nodes get an external address that is reserved for documentation.",
 		"osSKU":              "Shown on the nodes. A change replaces them.",
@@ -27,8 +28,8 @@ var (
 	osSKUInvalid = arm.NewRule("os-sku-invalid", 400, "InvalidOSSKU", arm.Inferred, "`osSKU` is unknown, or of the other `osType`.")
 )
 
-func defaultMachines(c *poolChange) {
-	p := c.p
+func defaultMachines(c *change.Pool) {
+	p := c.New
 	p.Default("osType", "Linux")
 	if isWindows(p) {
 		p.Default("osSKU", "Windows2022")
@@ -36,18 +37,18 @@ func defaultMachines(c *poolChange) {
 	if !p.Is("type", model.SingleMachines) || !p.Has("virtualMachinesProfile") {
 		p.Default("vmSize", defaultSize)
 	}
-	if p.Has("vmSize") && p.Is("vmSize", c.old.Text("vmSize")) {
-		p.Set("vmSize", c.old.Text("vmSize"))
+	if p.Has("vmSize") && p.Is("vmSize", c.Old.Text("vmSize")) {
+		p.Set("vmSize", c.Old.Text("vmSize"))
 	}
 	p.DeleteEmpty("kubeletConfig", "linuxOSConfig", "tags")
-	c.fill(arm.Doc{
+	c.Fill(arm.Doc{
 		"osSKU": "Ubuntu", "enableNodePublicIP": false, "enableFIPS": false,
 		"securityProfile.sshAccess": "LocalUser", "securityProfile.enableVTPM": false, "securityProfile.enableSecureBoot": false,
 	})
 }
 
-func checkSize(c *poolChange) error {
-	for _, g := range c.settings().Groups {
+func checkSize(c *change.Pool) error {
+	for _, g := range c.Settings().Groups {
 		if _, known := offer.ParseSize(g.Size); !known {
 			return sizeUnknown.Refuse("agentPoolProfile.vmSize", "There is no VM size %q. Sizes look like Standard_D4ds_v5.", g.Size)
 		}
@@ -55,9 +56,10 @@ func checkSize(c *poolChange) error {
 	return nil
 }
 
-func checkSystem(c *poolChange) error {
-	if strings.HasPrefix(c.p.Text("osSKU"), "Windows") != isWindows(c.p) {
-		return osSKUInvalid.Refuse("agentPoolProfile.osSKU", "osSKU %s does not go with osType %s.", c.p.Text("osSKU"), c.p.Text("osType"))
+func checkSystem(c *change.Pool) error {
+	if strings.HasPrefix(c.New.Text("osSKU"), "Windows") != isWindows(c.New) {
+		return osSKUInvalid.Refuse("agentPoolProfile.osSKU",
+			"osSKU %s does not go with osType %s.", c.New.Text("osSKU"), c.New.Text("osType"))
 	}
 	return nil
 }

@@ -8,13 +8,14 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 )
 
-var names = feature{
-	defaults:  defaultNames,
-	rules:     []clusterRule{checkNames},
-	poolRules: []poolRule{checkPoolName},
-	support: map[string]string{
+var names = change.Feature{
+	Defaults:  defaultNames,
+	Rules:     []change.ClusterRule{checkNames},
+	PoolRules: []change.PoolRule{checkPoolName},
+	Support: map[string]string{
 		"azurePortalFQDN": "Filled in; the name leads nowhere.",
 		"dnsPrefix":       "Acted on: begins `fqdn`.",
 		"fqdn":            "Filled in, under `aksle.localhost`, and in the API server's certificate.",
@@ -41,42 +42,42 @@ var (
 	poolNamePattern    = regexp.MustCompile(`^[a-z][a-z0-9]{0,11}$`)
 )
 
-func defaultNames(c *clusterChange) {
-	p := c.p
-	if c.creating() {
+func defaultNames(c *change.Cluster) {
+	p := c.New
+	if c.Creating() {
 		p.Set("resourceUID", strings.ReplaceAll(uuid.NewString(), "-", "")[:24])
 	}
 	label := strings.ToLower(p.Text("dnsPrefix") + p.Text("fqdnSubdomain") + "-" + rand.Text()[:8])
-	p.Default("azurePortalFQDN", label+".portal.hcp."+c.region+"."+domain)
-	p.Default("fqdn", label+".hcp."+c.region+"."+domain)
+	p.Default("azurePortalFQDN", label+".portal.hcp."+c.Region+"."+domain)
+	p.Default("fqdn", label+".hcp."+c.Region+"."+domain)
 	if !isPrivate(p) {
 		return
 	}
-	p.Default("privateFQDN", label+"."+uuid.NewString()+".privatelink."+c.region+"."+domain)
+	p.Default("privateFQDN", label+"."+uuid.NewString()+".privatelink."+c.Region+"."+domain)
 	if !p.Bool("apiServerAccessProfile.enablePrivateClusterPublicFQDN") {
 		p.Delete("fqdn")
 	}
 }
 
-func checkNames(c *clusterChange) error {
-	if !clusterNamePattern.MatchString(c.id.Name()) {
+func checkNames(c *change.Cluster) error {
+	if !clusterNamePattern.MatchString(c.ID.Name()) {
 		return clusterName.Refuse("name",
-			"The cluster name %q must be 1 to 63 letters, digits, hyphens and underscores, with a letter or digit at each end.", c.id.Name())
+			"The cluster name %q must be 1 to 63 letters, digits, hyphens and underscores, with a letter or digit at each end.", c.ID.Name())
 	}
-	if c.p.Has("dnsPrefix") && c.p.Has("fqdnSubdomain") {
+	if c.New.Has("dnsPrefix") && c.New.Has("fqdnSubdomain") {
 		return dnsPrefix.Refuse("dnsPrefix", "Give either dnsPrefix or fqdnSubdomain, not both.")
 	}
-	if prefix := c.p.Text("dnsPrefix") + c.p.Text("fqdnSubdomain"); !dnsPrefixPattern.MatchString(prefix) {
+	if prefix := c.New.Text("dnsPrefix") + c.New.Text("fqdnSubdomain"); !dnsPrefixPattern.MatchString(prefix) {
 		return dnsPrefix.Refuse("dnsPrefix",
 			"dnsPrefix is %q; it must be 1 to 54 letters, digits and hyphens, with a letter or digit at each end.", prefix)
 	}
 	return nil
 }
 
-func checkPoolName(c *poolChange) error {
-	if !poolNamePattern.MatchString(c.name) {
+func checkPoolName(c *change.Pool) error {
+	if !poolNamePattern.MatchString(c.Name) {
 		return poolNameInvalid.Refuse("agentPoolProfile.name",
-			"The pool name %q must be 1 to 12 small letters and digits, starting with a letter.", c.name)
+			"The pool name %q must be 1 to 12 small letters and digits, starting with a letter.", c.Name)
 	}
 	return nil
 }

@@ -4,14 +4,18 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/networking"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var nodeGroups = feature{
-	defaults: defaultNodeGroup,
-	support: map[string]string{
+var nodeGroups = change.Feature{
+	Defaults: defaultNodeGroup,
+	Support: map[string]string{
 		"nodeResourceGroup": "Acted on: the group is made and deleted with the cluster.",
 	},
 }
@@ -27,11 +31,11 @@ var (
 		"The node resource group is the cluster's own group.")
 )
 
-func defaultNodeGroup(c *clusterChange) {
+func defaultNodeGroup(c *change.Cluster) {
 	const path = "nodeResourceGroup"
-	c.p.Default(path, fmt.Sprintf("MC_%s_%s_%s", c.id.Group(), c.id.Name(), c.region))
-	if c.old.Is(path, c.p.Text(path)) {
-		c.p.Set(path, c.old.Get(path))
+	c.New.Default(path, fmt.Sprintf("MC_%s_%s_%s", c.ID.Group(), c.ID.Name(), c.Region))
+	if c.Old.Is(path, c.New.Text(path)) {
+		c.New.Set(path, c.Old.Get(path))
 	}
 }
 
@@ -44,21 +48,21 @@ type nodeGroup struct {
 }
 
 // admitNodeGroup makes the group with the cluster's identities and outbound addresses, and names them in the cluster.
-func (a Admitter) admitNodeGroup(c *clusterChange, w *resource.Write) error {
+func (a Admitter) admitNodeGroup(c *change.Cluster, w *resource.Write) error {
 	g := &nodeGroup{
-		w: w, id: arm.GroupID(c.id.Subscription(), c.p.Text("nodeResourceGroup")), tenant: a.Tenant, wanted: map[string]bool{},
+		w: w, id: arm.GroupID(c.ID.Subscription(), c.New.Text("nodeResourceGroup")), tenant: a.Tenant, wanted: map[string]bool{},
 	}
-	if c.p.Has("aadProfile") {
-		c.p.Default("aadProfile.tenantID", a.Tenant)
+	if c.New.Has("aadProfile") {
+		c.New.Default("aadProfile.tenantID", a.Tenant)
 	}
-	return check(c, []clusterRule{
+	return check(c, []change.ClusterRule{
 		g.check, g.create, g.giveClusterIdentity, g.giveKubeletIdentity, g.giveAddonIdentities, g.giveOutboundAddresses, g.prune,
 	})
 }
 
-func (g *nodeGroup) check(c *clusterChange) error {
-	name, target := c.p.Text("nodeResourceGroup"), "nodeResourceGroup"
-	if !c.given.Has(target) {
+func (g *nodeGroup) check(c *change.Cluster) error {
+	name, target := c.New.Text("nodeResourceGroup"), "nodeResourceGroup"
+	if !c.Given.Has(target) {
 		target = "name"
 	}
 	switch existing := g.w.Tx.Get(g.id); {
@@ -66,16 +70,16 @@ func (g *nodeGroup) check(c *clusterChange) error {
 		return nodeGroupLong.Refuse(target,
 			"The node resource group %q must be a group's name of at most 80 characters. Shorten the names that it is made "+
 				"of, or set nodeResourceGroup.", name)
-	case g.id.Is(c.id.GroupID()):
+	case g.id.Is(c.ID.GroupID()):
 		return nodeGroupSame.Refuse("nodeResourceGroup", "The node resource group must not be the cluster's own group, %q.", name)
-	case existing != nil && (c.creating() || existing.Deleting || !model.Manages(c.id, existing)):
+	case existing != nil && (c.Creating() || existing.Deleting || !model.Manages(c.ID, existing)):
 		return nodeGroupExists.Refuse("nodeResourceGroup",
 			"The group %q already exists. AKS makes the node resource group itself, so name a new one.", name)
 	}
 	return nil
 }
 
-func (g *nodeGroup) create(*clusterChange) error {
+func (g *nodeGroup) create(*change.Cluster) error {
 	_, err := g.keep(g.id, groupVersion, arm.Doc{})
 	return err
 }
@@ -95,13 +99,37 @@ func (g *nodeGroup) keep(id arm.ID, apiVersion string, body arm.Doc) (*resource.
 	return g.w.Ensure(id, apiVersion, body)
 }
 
-func (g *nodeGroup) prune(c *clusterChange) error {
+func (g *nodeGroup) prune(c *change.Cluster) error {
 	for _, record := range slices.Collect(g.w.Tx.Below(g.id, "")) {
-		if model.Manages(c.id, record) && !g.wanted[record.ID.Key()] {
+		if model.Manages(c.ID, record) && !g.wanted[record.ID.Key()] {
 			if err := g.w.Remove(record.ID); err != nil {
 				return err
 			}
 		}
 	}
+	return nil
+}
+
+func (g *nodeGroup) giveOutboundAddresses(c *change.Cluster) error {
+	const networkVersion = "2025-01-01"
+	network := c.New.Object("networkProfile")
+	network.Delete("loadBalancerProfile.effectiveOutboundIPs", "natGatewayProfile.effectiveOutboundIPs")
+	profile, count := network.Object("loadBalancerProfile"), network.Int("loadBalancerProfile.managedOutboundIPs.count")
+	if network.Is("outboundType", "managedNATGateway") {
+		profile, count = network.Object("natGatewayProfile"), network.Int("natGatewayProfile.managedOutboundIPProfile.count")
+	} else if profile == nil || !network.Is("outboundType", "loadBalancer") {
+		return nil
+	}
+	effective := append([]arm.Doc{}, networking.OwnOutboundAddresses(profile)...)
+	for i := range count {
+		name := uuid.NewSHA1(uuid.Nil, fmt.Append(nil, g.w.New.UID, i)).String()
+		body := arm.Doc{"properties": arm.Doc{"publicIPAllocationMethod": "Static"}}
+		address, err := g.ensure(arm.PublicAddressType, name, networkVersion, body)
+		if err != nil {
+			return err
+		}
+		effective = append(effective, arm.Doc{"id": string(address.ID)})
+	}
+	profile.Set("effectiveOutboundIPs", effective)
 	return nil
 }

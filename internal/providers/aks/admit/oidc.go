@@ -1,11 +1,14 @@
 package admit
 
-import "github.com/aksle-dev/aksle/internal/arm"
+import (
+	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
+)
 
-var oidcIssuer = feature{
-	defaults: defaultIssuer,
-	rules:    []clusterRule{checkIssuer},
-	support: map[string]string{
+var oidcIssuer = change.Feature{
+	Defaults: defaultIssuer,
+	Rules:    []change.ClusterRule{checkIssuer},
+	Support: map[string]string{
 		"oidcIssuerProfile": "Acted on: the issuer serves its discovery document and keys.",
 	},
 }
@@ -17,20 +20,20 @@ var (
 		"Workload identity without the OIDC issuer.")
 )
 
-func defaultIssuer(c *clusterChange) {
-	c.fill(arm.Doc{"oidcIssuerProfile.enabled": true, "securityProfile": arm.Doc{}})
-	if c.p.Has("securityProfile.workloadIdentity") {
-		c.p.Default("securityProfile.workloadIdentity.enabled", false)
+func defaultIssuer(c *change.Cluster) {
+	c.Fill(arm.Doc{"oidcIssuerProfile.enabled": true, "securityProfile": arm.Doc{}})
+	if c.New.Has("securityProfile.workloadIdentity") {
+		c.New.Default("securityProfile.workloadIdentity.enabled", false)
 	}
 }
 
-func checkIssuer(c *clusterChange) error {
+func checkIssuer(c *change.Cluster) error {
 	switch {
-	case c.p.Bool("oidcIssuerProfile.enabled"):
-	case c.old.Bool("oidcIssuerProfile.enabled"):
+	case c.New.Bool("oidcIssuerProfile.enabled"):
+	case c.Old.Bool("oidcIssuerProfile.enabled"):
 		return oidcDisable.Refuse("oidcIssuerProfile.enabled",
 			"The OIDC issuer is on, as it is by default, and cannot be switched off. Set oidcIssuerProfile.enabled to true.")
-	case c.p.Bool("securityProfile.workloadIdentity.enabled"):
+	case c.New.Bool("securityProfile.workloadIdentity.enabled"):
 		return workloadNoOIDC.Refuse("securityProfile.workloadIdentity", "Workload identity needs oidcIssuerProfile.enabled to be true.")
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 	"github.com/aksle-dev/aksle/internal/providers/aks/offer"
 )
@@ -70,46 +71,46 @@ func PoolDeletion(w *resource.Write) error {
 
 // admit defaults and checks the properties, and fills in record.
 func (r poolRequest) admit(cluster, old, record *resource.Record) (err error) {
-	c := &poolChange{
-		change: change{p: r.properties, given: r.given, apiVersion: r.apiVersion, versions: r.versions},
-		name:   r.id.Name(), cluster: model.Properties(cluster), region: cluster.Body.Text("location"),
+	c := &change.Pool{
+		Properties: change.Properties{New: r.properties, Given: r.given, APIVersion: r.apiVersion, Versions: r.versions},
+		Name:       r.id.Name(), Cluster: model.Properties(cluster), Region: cluster.Body.Text("location"),
 	}
 	state := &model.PoolState{Order: r.order, PickedSize: !r.properties.Has("vmSize")}
 	if old != nil {
-		c.old, state = model.Properties(old), resource.PrivateOf[model.PoolState](old)
+		c.Old, state = model.Properties(old), resource.PrivateOf[model.PoolState](old)
 	}
-	c.pickedSize = state.PickedSize
-	if err := c.admit(); err != nil {
+	c.PickedSize = state.PickedSize
+	if err := applyToPool(c); err != nil {
 		return err
 	}
 	before := state.Build
 	if state.Build.Version, err = admitPoolVersion(c, state, r.controlPlane, r.followsCluster); err != nil {
 		return err
 	}
-	if state.Build.Version != before.Version || c.changed("osSKU", "vmSize", "enableFIPS") {
-		state.Build.Image = c.settings().NewestImage(state.Build.Version)
+	if state.Build.Version != before.Version || c.Changed("osSKU", "vmSize", "enableFIPS") {
+		state.Build.Image = c.Settings().NewestImage(state.Build.Version)
 	}
-	if c.creating() {
-		model.ReportBuild(c.p, state.Build)
+	if c.Creating() {
+		model.ReportBuild(c.New, state.Build)
 	} else {
-		c.p.Set("nodeImageVersion", c.old.Get("nodeImageVersion"))
+		c.New.Set("nodeImageVersion", c.Old.Get("nodeImageVersion"))
 		record.State = poolActivity(c, state.Build != before)
 	}
 	settleCount(c)
-	state.Resized = !c.creating() && c.changed("count", "virtualMachinesProfile")
+	state.Resized = !c.Creating() && c.Changed("count", "virtualMachinesProfile")
 	record.SetPrivate(state)
 	return nil
 }
 
-func poolActivity(c *poolChange, rebuilt bool) string {
+func poolActivity(c *change.Pool, rebuilt bool) string {
 	switch {
-	case c.changed("powerState.code") && c.p.Is("powerState.code", model.Stopped):
+	case c.Changed("powerState.code") && c.New.Is("powerState.code", model.Stopped):
 		return model.Stopping
-	case c.changed("powerState.code"):
+	case c.Changed("powerState.code"):
 		return model.Starting
 	case rebuilt:
 		return model.Upgrading
-	case c.changed("count"):
+	case c.Changed("count"):
 		return model.Scaling
 	}
 	return resource.Updating

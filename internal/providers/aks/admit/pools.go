@@ -5,21 +5,22 @@ import (
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var pools = feature{
-	defaults:     defaultPoolSet,
-	poolDefaults: defaultPoolKind,
-	poolRules:    []poolRule{checkMode},
-	setRules:     []setRule{checkPoolSet},
-	support: map[string]string{
+var pools = change.Feature{
+	Defaults:     defaultPoolSet,
+	PoolDefaults: defaultPoolKind,
+	PoolRules:    []change.PoolRule{checkMode},
+	SetRules:     []change.SetRule{checkPoolSet},
+	Support: map[string]string{
 		"agentPoolProfiles": "Acted on: the cluster's pools.",
 		"maxAgentPools":     "Reported.",
 		"powerState":        "Reported.",
 		"provisioningState": "Reported.",
 	},
-	poolSupport: map[string]string{
+	PoolSupport: map[string]string{
 		"eTag":              "Reported.",
 		"mode":              "Checked, and shown as a node label.",
 		"powerState":        "Acted on: a stopped pool has no nodes.",
@@ -45,36 +46,36 @@ var (
 		"A second pool behind a Basic load balancer.")
 )
 
-func defaultPoolSet(c *clusterChange) {
-	if !c.creating() {
+func defaultPoolSet(c *change.Cluster) {
+	if !c.Creating() {
 		return
 	}
-	c.p.Set("maxAgentPools", maxPools)
-	profiles := c.p.Objects("agentPoolProfiles")
+	c.New.Set("maxAgentPools", maxPools)
+	profiles := c.New.Objects("agentPoolProfiles")
 	if slices.ContainsFunc(profiles, func(p arm.Doc) bool { return p.Is("type", model.AvailabilitySet) }) {
-		c.p.Set("maxAgentPools", 1)
+		c.New.Set("maxAgentPools", 1)
 	}
 	// Before there were modes, the first pool that could be was the system pool.
-	if i := slices.IndexFunc(profiles, func(p arm.Doc) bool { return !isWindows(p) }); i >= 0 && c.apiVersion < modesVersion {
+	if i := slices.IndexFunc(profiles, func(p arm.Doc) bool { return !isWindows(p) }); i >= 0 && c.APIVersion < modesVersion {
 		profiles[i].Set("mode", "System")
 	}
 }
 
-func defaultPoolKind(c *poolChange) {
-	if c.apiVersion < scaleSetVersion {
-		c.p.Default("type", model.AvailabilitySet)
+func defaultPoolKind(c *change.Pool) {
+	if c.APIVersion < scaleSetVersion {
+		c.New.Default("type", model.AvailabilitySet)
 	}
-	c.fill(arm.Doc{"type": model.ScaleSet, "mode": "User", "powerState.code": model.Running})
+	c.Fill(arm.Doc{"type": model.ScaleSet, "mode": "User", "powerState.code": model.Running})
 }
 
-func checkMode(c *poolChange) error {
+func checkMode(c *change.Pool) error {
 	modes := []string{"System", "User", "Gateway"}
-	if arm.IsPreview(c.apiVersion) || !c.changed("mode") {
+	if arm.IsPreview(c.APIVersion) || !c.Changed("mode") {
 		modes = append(modes, "ManagedSystem", "Machines")
 	}
-	if !slices.Contains(modes, c.p.Text("mode")) {
+	if !slices.Contains(modes, c.New.Text("mode")) {
 		return poolMode.Refuse("agentPoolProfile.mode",
-			"The mode is %q; it must be exactly one of %s.", c.p.Text("mode"), strings.Join(modes, ", "))
+			"The mode is %q; it must be exactly one of %s.", c.New.Text("mode"), strings.Join(modes, ", "))
 	}
 	return nil
 }
@@ -83,20 +84,24 @@ func tooManyPools(count, limit int) error {
 	return poolLimit.Refuse("agentPoolProfiles", "The cluster would have %d pools; it may have %d.", count, limit)
 }
 
-func checkPoolSet(c *poolSet) error {
-	limit := model.Properties(c.cluster.Record).Int("maxAgentPools")
-	if slices.ContainsFunc(c.pools, func(pool *model.Pool) bool { return pool.Kind == model.AvailabilitySet }) {
+func checkPoolSet(c *change.PoolSet) error {
+	limit := model.Properties(c.Cluster.Record).Int("maxAgentPools")
+	if slices.ContainsFunc(c.Pools, func(pool *model.Pool) bool { return pool.Kind == model.AvailabilitySet }) {
 		limit = 1
 	}
-	switch most := c.total(model.PoolSettings.Most); {
-	case !hasSystemPool(c.view, c.cluster.ID, ""):
+	switch most := c.Total(model.PoolSettings.Most); {
+	case !hasSystemPool(c.View, c.Cluster.ID, ""):
 		return systemRequired.Refuse("agentPoolProfiles", `At least one Linux pool must have "mode": "System".`)
-	case len(c.pools) > 1 && c.network.Is("loadBalancerSku", "basic"):
+	case len(c.Pools) > 1 && c.Network.Is("loadBalancerSku", "basic"):
 		return basicManyPools.Refuse("agentPoolProfiles", "More than one pool needs the standard load balancer.")
-	case len(c.pools) > limit:
-		return tooManyPools(len(c.pools), limit)
+	case len(c.Pools) > limit:
+		return tooManyPools(len(c.Pools), limit)
 	case most > maxClusterNodes:
 		return poolLimit.Refuse("agentPoolProfile.count", "The cluster could reach %d nodes; it may have %d.", most, maxClusterNodes)
 	}
 	return nil
 }
+
+func isWindows(p arm.Doc) bool  { return model.SettingsOf(p).Windows() }
+func isSpot(p arm.Doc) bool     { return model.SettingsOf(p).Spot() }
+func autoscaled(p arm.Doc) bool { return model.SettingsOf(p).Autoscaled }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
@@ -18,9 +19,9 @@ var poolTwice = arm.NewRule("pool-name-twice", 400, "InvalidParameter", arm.Infe
 	"Two of a cluster's profiles have the same name.")
 
 // admitProfiles moves agentPoolProfiles out of the cluster's body, into the pools' records.
-func admitProfiles(c *clusterChange, w *resource.Write) error {
-	profiles, given := c.p.Objects("agentPoolProfiles"), c.given.Objects("agentPoolProfiles")
-	c.p.Delete("agentPoolProfiles")
+func admitProfiles(c *change.Cluster, w *resource.Write) error {
+	profiles, given := c.New.Objects("agentPoolProfiles"), c.Given.Objects("agentPoolProfiles")
+	c.New.Delete("agentPoolProfiles")
 	controlPlane, upgraded := model.ClusterOf(w.New).Requested, w.New.State == model.Upgrading
 	if err := checkProfiles(c, w, profiles, controlPlane); err != nil {
 		return err
@@ -28,7 +29,7 @@ func admitProfiles(c *clusterChange, w *resource.Write) error {
 	for i, profile := range profiles {
 		request := poolRequest{
 			id: w.New.ID.Child("agentPools", profile.Text("name")), properties: profile, given: profile, order: i,
-			apiVersion: c.apiVersion, versions: c.versions, controlPlane: controlPlane, followsCluster: upgraded,
+			apiVersion: c.APIVersion, versions: c.Versions, controlPlane: controlPlane, followsCluster: upgraded,
 		}
 		profile.Delete("name", "provisioningState", "eTag")
 		if i < len(given) {
@@ -38,7 +39,8 @@ func admitProfiles(c *clusterChange, w *resource.Write) error {
 			return err
 		}
 	}
-	readdressed := !c.creating() && isFlat(c.p.Object("networkProfile")) != isFlat(c.old.Object("networkProfile"))
+	readdressed := !c.Creating() &&
+		model.NetworkOf(c.New.Object("networkProfile")).Flat() != model.NetworkOf(c.Old.Object("networkProfile")).Flat()
 	var operations []string
 	for _, pool := range w.Tx.List(model.PoolType, w.ID) {
 		if readdressed {
@@ -53,8 +55,8 @@ func admitProfiles(c *clusterChange, w *resource.Write) error {
 	return nil
 }
 
-func checkProfiles(c *clusterChange, w *resource.Write, profiles []arm.Doc, version string) error {
-	if c.creating() && len(profiles) == 0 {
+func checkProfiles(c *change.Cluster, w *resource.Write, profiles []arm.Doc, version string) error {
+	if c.Creating() && len(profiles) == 0 {
 		return poolsMissing.Refuse("agentPoolProfiles", "A new cluster needs agentPoolProfiles with at least one System pool.")
 	}
 	if len(profiles) > maxPools {
@@ -67,15 +69,15 @@ func checkProfiles(c *clusterChange, w *resource.Write, profiles []arm.Doc, vers
 			return poolTwice.Refuse("agentPoolProfile.name", "The pool name %q is used twice.", name)
 		}
 		seen[name] = true
-		if !c.creating() && w.Tx.Get(w.ID.Child("agentPools", name)) == nil {
+		if !c.Creating() && w.Tx.Get(w.ID.Child("agentPools", name)) == nil {
 			return poolViaParent.Refuse("agentPoolProfiles",
 				"The cluster has no pool %q. Add pools through agentPools/%s, not through the cluster.", name, name)
 		}
 	}
-	if c.creating() {
+	if c.Creating() {
 		return nil
 	}
-	return checkVersionsTogether(w, c.versions, profiles, version)
+	return checkVersionsTogether(w, c.Versions, profiles, version)
 }
 
 // admitInline stores a profile of a cluster's request, and has the pool worked on if it needs that.

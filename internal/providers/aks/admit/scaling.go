@@ -9,19 +9,20 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var scaling = feature{
-	defaults:     defaultScaling,
-	rules:        []clusterRule{checkAutoscalerProfile},
-	poolDefaults: defaultCount,
-	poolRules:    []poolRule{checkCount, checkAutoscaling},
-	support: map[string]string{
+var scaling = change.Feature{
+	Defaults:     defaultScaling,
+	Rules:        []change.ClusterRule{checkAutoscalerProfile},
+	PoolDefaults: defaultCount,
+	PoolRules:    []change.PoolRule{checkCount, checkAutoscaling},
+	Support: map[string]string{
 		"autoScalerProfile": "Acted on: scan interval, delays, threshold, bulk size, expander (`priority` acts as " +
 			"`random`) and the `skip-nodes` settings.",
 	},
-	poolSupport: map[string]string{
+	PoolSupport: map[string]string{
 		"count":                     "Acted on: nodes are added, or drained and removed.",
 		"enableAutoScaling":         "Acted on.",
 		"maxCount":                  "Acted on.",
@@ -56,9 +57,9 @@ var autoscalerDefaults = arm.Doc{
 	"skip-nodes-with-local-storage": "false", "skip-nodes-with-system-pods": "true",
 }
 
-func defaultScaling(c *clusterChange) {
-	if c.p.Has("autoScalerProfile") {
-		defaultAutoscalerProfile(c.p)
+func defaultScaling(c *change.Cluster) {
+	if c.New.Has("autoScalerProfile") {
+		defaultAutoscalerProfile(c.New)
 	}
 }
 
@@ -68,50 +69,50 @@ func defaultAutoscalerProfile(cluster arm.Doc) {
 	}
 }
 
-func defaultCount(c *poolChange) {
-	p := c.p
+func defaultCount(c *change.Pool) {
+	p := c.New
 	if !p.Bool("enableAutoScaling") && p.Int("minCount") == 0 && p.Int("maxCount") == 0 {
 		p.Delete("minCount", "maxCount") // as clients write "unset"
 	}
-	if !p.Has("count") && c.old.Has("count") && (autoscaled(p) || c.given.Has("name")) {
-		p.Set("count", c.old.Get("count"))
+	if !p.Has("count") && c.Old.Has("count") && (autoscaled(p) || c.Given.Has("name")) {
+		p.Set("count", c.Old.Get("count"))
 	}
 	p.Default("scaleDownMode", "Delete")
 }
 
-func checkCount(c *poolChange) error {
-	selfSized := c.p.Has("virtualMachinesProfile") || c.p.Text("mode") == "ManagedSystem" || c.p.Text("mode") == "Machines"
-	if !c.p.Has("count") && !selfSized {
-		return countMissing.Refuse("properties.count", "The pool %q needs a count, even with autoscaling.", c.name)
+func checkCount(c *change.Pool) error {
+	selfSized := c.New.Has("virtualMachinesProfile") || c.New.Text("mode") == "ManagedSystem" || c.New.Text("mode") == "Machines"
+	if !c.New.Has("count") && !selfSized {
+		return countMissing.Refuse("properties.count", "The pool %q needs a count, even with autoscaling.", c.Name)
 	}
 	least := 0
-	if c.p.Text("mode") == "System" {
+	if c.New.Text("mode") == "System" {
 		least = 1
 	}
-	for _, g := range c.settings().Groups {
-		if g.Count < 0 || c.settings().Count() < least || c.settings().Count() > maxPoolNodes {
+	for _, g := range c.Settings().Groups {
+		if g.Count < 0 || c.Settings().Count() < least || c.Settings().Count() > maxPoolNodes {
 			return countRange.Refuse("agentPoolProfile.count",
-				"The %s pool %q has count %d; it must be %d to %d.", c.p.Text("mode"), c.name, g.Count, least, maxPoolNodes)
+				"The %s pool %q has count %d; it must be %d to %d.", c.New.Text("mode"), c.Name, g.Count, least, maxPoolNodes)
 		}
 	}
-	if autoscaled(c.p) && c.p.Has("minCount") && c.p.Int("minCount") < least {
+	if autoscaled(c.New) && c.New.Has("minCount") && c.New.Int("minCount") < least {
 		return countRange.Refuse("agentPoolProfile.minCount",
-			"The %s pool %q has minCount %d; it must be at least %d.", c.p.Text("mode"), c.name, c.p.Int("minCount"), least)
+			"The %s pool %q has minCount %d; it must be at least %d.", c.New.Text("mode"), c.Name, c.New.Int("minCount"), least)
 	}
 	return nil
 }
 
-func checkAutoscaling(c *poolChange) error {
-	least, most, before := c.p.Int("minCount"), c.p.Int("maxCount"), c.old.Int("count")
+func checkAutoscaling(c *change.Pool) error {
+	least, most, before := c.New.Int("minCount"), c.New.Int("maxCount"), c.Old.Int("count")
 	switch {
-	case !c.p.Bool("enableAutoScaling") && (c.p.Has("minCount") || c.p.Has("maxCount")):
+	case !c.New.Bool("enableAutoScaling") && (c.New.Has("minCount") || c.New.Has("maxCount")):
 		return boundsUnused.Refuse("agentPoolProfile.enableAutoScaling", "minCount and maxCount need enableAutoScaling to be true.")
-	case !autoscaled(c.p):
-	case !c.p.Has("minCount") || !c.p.Has("maxCount") || least > most || most > maxPoolNodes:
+	case !autoscaled(c.New):
+	case !c.New.Has("minCount") || !c.New.Has("maxCount") || least > most || most > maxPoolNodes:
 		return boundsOrder.Refuse("agentPoolProfile.minCount",
 			"Autoscaling needs minCount and maxCount, in that order and at most %d; they are %v and %v.",
-			maxPoolNodes, shown(c.p.Get("minCount")), shown(c.p.Get("maxCount")))
-	case !c.creating() && !autoscaled(c.old) && c.changed("count") && least <= before && before <= most:
+			maxPoolNodes, change.Shown(c.New.Get("minCount")), change.Shown(c.New.Get("maxCount")))
+	case !c.Creating() && !autoscaled(c.Old) && c.Changed("count") && least <= before && before <= most:
 		return enableAndScale.Refuse("agentPoolProfile.count",
 			"Turn autoscaling on with count left at %d, or scale in a request of its own.", before)
 	}
@@ -119,8 +120,8 @@ func checkAutoscaling(c *poolChange) error {
 }
 
 // checkAutoscalerProfile asks of each setting that it be of the same kind as its default.
-func checkAutoscalerProfile(c *clusterChange) error {
-	profile := c.p.TextMap("autoScalerProfile")
+func checkAutoscalerProfile(c *change.Cluster) error {
+	profile := c.New.TextMap("autoScalerProfile")
 	for _, name := range slices.Sorted(maps.Keys(profile)) {
 		example, value := autoscalerDefaults.Text(name), profile[name]
 		var err error
@@ -137,19 +138,19 @@ func checkAutoscalerProfile(c *clusterChange) error {
 }
 
 // settleCount keeps an autoscaled pool within its bounds, and reports a pool of single machines.
-func settleCount(c *poolChange) {
-	if autoscaled(c.p) {
-		c.p.Set("count", min(max(c.p.Int("count"), c.p.Int("minCount")), c.p.Int("maxCount")))
+func settleCount(c *change.Pool) {
+	if autoscaled(c.New) {
+		c.New.Set("count", min(max(c.New.Int("count"), c.New.Int("minCount")), c.New.Int("maxCount")))
 	}
-	if autoscaled(c.p) || c.p.Has("virtualMachinesProfile.scale.autoscale") {
-		defaultAutoscalerProfile(c.cluster)
+	if autoscaled(c.New) || c.New.Has("virtualMachinesProfile.scale.autoscale") {
+		defaultAutoscalerProfile(c.Cluster)
 	}
-	if c.p.Is("type", model.SingleMachines) {
+	if c.New.Is("type", model.SingleMachines) {
 		status := []arm.Doc{}
-		for _, group := range c.settings().Groups {
+		for _, group := range c.Settings().Groups {
 			status = append(status, arm.Doc{"size": group.Size, "count": group.Count})
 		}
-		c.p.Set("virtualMachineNodesStatus", status)
+		c.New.Set("virtualMachineNodesStatus", status)
 	}
 }
 
@@ -165,6 +166,6 @@ func Shrink(pool *resource.Record, size string) error {
 	if p.Text("mode") == "System" && model.SettingsOf(p).Count() < 1 {
 		return countRange.Refuse("machineNames", "A System pool must keep at least one machine.")
 	}
-	settleCount(&poolChange{change: change{p: p}, cluster: arm.Doc{}})
+	settleCount(&change.Pool{Properties: change.Properties{New: p}, Cluster: arm.Doc{}})
 	return nil
 }

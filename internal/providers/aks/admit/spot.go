@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 )
 
-var spot = feature{
-	poolDefaults: defaultPriority,
-	poolRules:    []poolRule{checkSpotPrice},
-	poolSupport: map[string]string{
+var spot = change.Feature{
+	PoolDefaults: defaultPriority,
+	PoolRules:    []change.PoolRule{checkSpotPrice},
+	PoolSupport: map[string]string{
 		"scaleSetPriority": "Acted on: the nodes' labels and taints.",
 	},
 }
@@ -24,12 +25,12 @@ const (
 var spotPrice = arm.NewRule("spot-price", 400, "InvalidParameter", arm.Inferred,
 	"`spotMaxPrice` is neither -1 nor positive with at most five decimals.")
 
-func defaultPriority(c *poolChange) {
-	if !c.p.Has("scaleSetPriority") || c.p.Is("scaleSetPriority", "Regular") {
-		c.p.Delete("scaleSetPriority", "scaleSetEvictionPolicy", "spotMaxPrice") // clients send these all the same
+func defaultPriority(c *change.Pool) {
+	if !c.New.Has("scaleSetPriority") || c.New.Is("scaleSetPriority", "Regular") {
+		c.New.Delete("scaleSetPriority", "scaleSetEvictionPolicy", "spotMaxPrice") // clients send these all the same
 	}
-	if isSpot(c.p) {
-		defaultSpot(c.p)
+	if isSpot(c.New) {
+		defaultSpot(c.New)
 	}
 }
 
@@ -45,8 +46,8 @@ func defaultSpot(p arm.Doc) {
 	}
 }
 
-func checkSpotPrice(c *poolChange) error {
-	number, given := c.p.Get("spotMaxPrice").(json.Number)
+func checkSpotPrice(c *change.Pool) error {
+	number, given := c.New.Get("spotMaxPrice").(json.Number)
 	price, _ := number.Float64()
 	// Some clients hold the price in 32 bits, which adds digits far behind the point.
 	if steps := price * 1e5; given && price != -1 && (price <= 0 || math.Abs(steps-math.Round(steps)) > steps*1e-7) {

@@ -5,11 +5,12 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var systemPools = feature{
-	poolRules: []poolRule{checkSystemPool},
+var systemPools = change.Feature{
+	PoolRules: []change.PoolRule{checkSystemPool},
 }
 
 var (
@@ -33,25 +34,25 @@ func hasSystemPool(view *resource.View, cluster, except arm.ID) bool {
 	return false
 }
 
-func checkSystemPool(c *poolChange) error {
-	if c.p.Text("mode") != "System" || c.apiVersion < modesVersion {
+func checkSystemPool(c *change.Pool) error {
+	if c.New.Text("mode") != "System" || c.APIVersion < modesVersion {
 		return nil
 	}
-	switch size := c.settings().Size(); {
-	case c.p.Is("powerState.code", model.Stopped):
+	switch size := c.Settings().Size(); {
+	case c.New.Is("powerState.code", model.Stopped):
 		return systemStopped.Refuse("agentPoolProfile.powerState", "A System pool cannot be stopped. Stop the cluster instead.")
-	case !c.changed("mode", "vmSize", "nodeTaints"):
+	case !c.Changed("mode", "vmSize", "nodeTaints"):
 		return nil
-	case isWindows(c.p):
-		return systemWindows.Refuse("agentPoolProfile.osType", "A System pool must run Linux. Make %q a User pool.", c.name)
-	case c.p.Has("scaleSetPriority"):
+	case isWindows(c.New):
+		return systemWindows.Refuse("agentPoolProfile.osType", "A System pool must run Linux. Make %q a User pool.", c.Name)
+	case c.New.Has("scaleSetPriority"):
 		return systemSpot.Refuse("agentPoolProfile.scaleSetPriority",
-			"A System pool must have Regular priority. Make %q a User pool.", c.name)
+			"A System pool must have Regular priority. Make %q a User pool.", c.Name)
 	case size.Cores < 2 || size.MemoryGiB < 4:
 		return systemSmall.Refuse("agentPoolProfile.vmSize",
-			"A System pool needs 2 cores and 4 GB; %s has %d and %g.", c.settings().Groups[0].Size, size.Cores, size.MemoryGiB)
+			"A System pool needs 2 cores and 4 GB; %s has %d and %g.", c.Settings().Groups[0].Size, size.Cores, size.MemoryGiB)
 	}
-	for _, text := range c.p.Texts("nodeTaints") {
+	for _, text := range c.New.Texts("nodeTaints") {
 		if taint, _ := model.ParseTaint(text); taint.Key != "CriticalAddonsOnly" && taint.Effect != corev1.TaintEffectPreferNoSchedule {
 			return systemTaint.Refuse("agentPoolProfile.nodeTaints",
 				"A System pool cannot have the taint %q; only the key CriticalAddonsOnly or the effect PreferNoSchedule.", text)

@@ -4,22 +4,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var taints = feature{
-	poolDefaults: func(c *poolChange) { c.p.DeleteEmpty("nodeTaints", "nodeInitializationTaints") },
-	poolRules:    []poolRule{checkTaints},
-	poolSupport: map[string]string{
+var taints = change.Feature{
+	PoolDefaults: func(c *change.Pool) { c.New.DeleteEmpty("nodeTaints", "nodeInitializationTaints") },
+	PoolRules:    []change.PoolRule{checkTaints},
+	PoolSupport: map[string]string{
 		"nodeTaints": "Acted on.",
 	},
 }
 
 var taintMalformed = arm.NewRule("taint-malformed", 400, "InvalidParameter", arm.Inferred, "A taint is malformed or repeated.")
 
-func checkTaints(c *poolChange) error {
+func checkTaints(c *change.Pool) error {
 	seen := map[corev1.Taint]bool{}
-	for _, text := range c.p.Texts("nodeTaints") {
+	for _, text := range c.New.Texts("nodeTaints") {
 		taint, err := model.ParseTaint(text)
 		if err != nil {
 			return taintMalformed.Refuse("agentPoolProfile.nodeTaints", "The taint %q is malformed: %v.", text, err)

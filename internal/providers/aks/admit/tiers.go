@@ -4,11 +4,12 @@ import (
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 )
 
-var tiers = feature{
-	defaults: defaultTier,
-	rules:    []clusterRule{checkSupportPlan},
+var tiers = change.Feature{
+	Defaults: defaultTier,
+	Rules:    []change.ClusterRule{checkSupportPlan},
 }
 
 // The support plans.
@@ -20,10 +21,10 @@ const (
 var ltsNeedsPremium = arm.NewRule("lts-needs-premium", 400, "InvalidParameter", arm.Inferred,
 	"Long-term support without the Premium tier.")
 
-func defaultTier(c *clusterChange) {
-	defaultSKU(c.body)
-	c.p.Default("supportPlan", OfficialSupport)
-	if c.creating() && c.body.Is("sku.name", "Automatic") {
+func defaultTier(c *change.Cluster) {
+	defaultSKU(c.Body)
+	c.New.Default("supportPlan", OfficialSupport)
+	if c.Creating() && c.Body.Is("sku.name", "Automatic") {
 		defaultAutomatic(c)
 	}
 }
@@ -41,18 +42,18 @@ func defaultSKU(body arm.Doc) {
 	body.Default("kind", body.Text("sku.name"))
 }
 
-func defaultAutomatic(c *clusterChange) {
-	c.p.Default("dnsPrefix", strings.ReplaceAll(c.id.Name()[:min(len(c.id.Name()), 50)], "_", "-")+"-dns")
-	c.p.Default("aadProfile", arm.Doc{"managed": true, "enableAzureRBAC": true})
-	c.p.Default("disableLocalAccounts", true)
-	if len(c.p.Objects("agentPoolProfiles")) == 0 {
-		c.p.Set("agentPoolProfiles", []arm.Doc{{"name": "systempool", "mode": "System", "count": 3}})
+func defaultAutomatic(c *change.Cluster) {
+	c.New.Default("dnsPrefix", strings.ReplaceAll(c.ID.Name()[:min(len(c.ID.Name()), 50)], "_", "-")+"-dns")
+	c.New.Default("aadProfile", arm.Doc{"managed": true, "enableAzureRBAC": true})
+	c.New.Default("disableLocalAccounts", true)
+	if len(c.New.Objects("agentPoolProfiles")) == 0 {
+		c.New.Set("agentPoolProfiles", []arm.Doc{{"name": "systempool", "mode": "System", "count": 3}})
 	}
 }
 
-func checkSupportPlan(c *clusterChange) error {
-	if c.p.Is("supportPlan", LongTermSupport) && !c.body.Is("sku.tier", "Premium") {
-		return ltsNeedsPremium.Refuse("supportPlan", "%s needs sku.tier Premium, not %s.", LongTermSupport, c.body.Text("sku.tier"))
+func checkSupportPlan(c *change.Cluster) error {
+	if c.New.Is("supportPlan", LongTermSupport) && !c.Body.Is("sku.tier", "Premium") {
+		return ltsNeedsPremium.Refuse("supportPlan", "%s needs sku.tier Premium, not %s.", LongTermSupport, c.Body.Text("sku.tier"))
 	}
 	return nil
 }

@@ -2,16 +2,17 @@ package admit
 
 import (
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var upgrades = feature{
-	poolDefaults: defaultUpgrades,
-	poolRules:    []poolRule{checkUpgradeSettings},
-	support: map[string]string{
+var upgrades = change.Feature{
+	PoolDefaults: defaultUpgrades,
+	PoolRules:    []change.PoolRule{checkUpgradeSettings},
+	Support: map[string]string{
 		"upgradeSettings": "Acted on: `forceUpgrade` ignores disruption budgets until its time.",
 	},
-	poolSupport: map[string]string{
+	PoolSupport: map[string]string{
 		"upgradeSettings": "Acted on: `maxSurge`, `maxUnavailable`, drain timeout and soak. `undrainableNodeBehavior` is only stored.",
 	},
 }
@@ -23,12 +24,12 @@ var (
 		"`maxSurge` or `maxUnavailable` is neither a number nor a percentage.")
 )
 
-func defaultUpgrades(c *poolChange) {
-	if c.p.Has("upgradeSettingsBlueGreen") {
-		c.p.Default("upgradeStrategy", "Rolling")
+func defaultUpgrades(c *change.Pool) {
+	if c.New.Has("upgradeSettingsBlueGreen") {
+		c.New.Default("upgradeStrategy", "Rolling")
 	}
-	if !isSpot(c.p) {
-		defaultSurge(c.p)
+	if !isSpot(c.New) {
+		defaultSurge(c.New)
 	}
 }
 
@@ -40,14 +41,14 @@ func defaultSurge(p arm.Doc) {
 	p.Default("upgradeSettings.maxUnavailable", "0")
 }
 
-func checkUpgradeSettings(c *poolChange) error {
+func checkUpgradeSettings(c *change.Pool) error {
 	for _, setting := range [][2]string{{"maxSurge", "agentPoolProfile.upgrade.maxSurge"},
 		{"maxUnavailable", "agentPoolProfile.upgradeSettings.maxUnavailable"}} {
 		name, target := setting[0], setting[1]
-		text := c.p.Text("upgradeSettings." + name)
+		text := c.New.Text("upgradeSettings." + name)
 		switch _, ok := model.NodesIn(text, 1); {
 		case text == "":
-		case isSpot(c.p):
+		case isSpot(c.New):
 			return spotSurge.Refuse(target, "A Spot pool cannot have %s, which is %q. Leave it out.", name, text)
 		case !ok:
 			return surgeFormat.Refuse(target, `%s is %q; it must be a number of nodes or a percentage, such as "1" or "33%%".`, name, text)

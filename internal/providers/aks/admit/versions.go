@@ -5,18 +5,19 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 	"github.com/aksle-dev/aksle/internal/providers/aks/offer"
 )
 
-var versions = feature{
-	defaults: func(c *clusterChange) { c.p.Default("kubernetesVersion", offer.Minor(c.versions.Default())) },
-	setRules: []setRule{checkSkew},
-	support: map[string]string{
+var versions = change.Feature{
+	Defaults: func(c *change.Cluster) { c.New.Default("kubernetesVersion", offer.Minor(c.Versions.Default())) },
+	SetRules: []change.SetRule{checkSkew},
+	Support: map[string]string{
 		"currentKubernetesVersion": "Reported.",
 		"kubernetesVersion":        "Acted on: the control plane's version.",
 	},
-	poolSupport: map[string]string{
+	PoolSupport: map[string]string{
 		"currentOrchestratorVersion": "Reported.",
 		"nodeImageVersion":           "Reported, and shown as a node label.",
 		"orchestratorVersion":        "Acted on: a change replaces the nodes in a rolling upgrade.",
@@ -38,14 +39,14 @@ var (
 
 // targetVersion resolves what was typed. An alias that has not changed stands for what it did when it was requested,
 // and so starts no further upgrade. Running is the version below which nothing may go; both are "" on create.
-func targetVersion(c change, path, requested, running string) (string, error) {
-	if !c.changed(path) {
+func targetVersion(c change.Properties, path, requested, running string) (string, error) {
+	if !c.Changed(path) {
 		return requested, nil
 	}
-	version, ok := c.versions.Resolve(c.p.Text(path))
+	version, ok := c.Versions.Resolve(c.New.Text(path))
 	if !ok {
 		return "", versionUnsupported.Refuse(path,
-			"The version %q is not on offer. The versions are %s; a minor version alone means its newest patch.", c.p.Text(path), c.versions)
+			"The version %q is not on offer. The versions are %s; a minor version alone means its newest patch.", c.New.Text(path), c.Versions)
 	}
 	if running != "" && offer.Older(version, running) {
 		return "", versionDowngrade.Refuse(path, "The version cannot go down from %s to %s.", running, version)
@@ -53,32 +54,32 @@ func targetVersion(c change, path, requested, running string) (string, error) {
 	return version, nil
 }
 
-func admitClusterVersion(c *clusterChange, old *model.Cluster) (string, error) {
+func admitClusterVersion(c *change.Cluster, old *model.Cluster) (string, error) {
 	const path = "kubernetesVersion"
 	if old == nil {
-		return targetVersion(c.change, path, "", "")
+		return targetVersion(c.Properties, path, "", "")
 	}
 	running := old.Boot.Version
-	version, err := targetVersion(c.change, path, cmp.Or(old.Requested, running), running)
-	if err == nil && offer.MinorsBetween(running, version) > 1 && !c.p.Is("supportPlan", LongTermSupport) {
+	version, err := targetVersion(c.Properties, path, cmp.Or(old.Requested, running), running)
+	if err == nil && offer.MinorsBetween(running, version) > 1 && !c.New.Is("supportPlan", LongTermSupport) {
 		err = versionSkips.Refuse(path, "An upgrade from %s to %s skips a minor version. From %s you can go to %v.",
-			running, version, running, c.versions.UpgradesFrom(running))
+			running, version, running, c.Versions.UpgradesFrom(running))
 	}
 	return version, err
 }
 
-func admitPoolVersion(c *poolChange, state *model.PoolState, controlPlane string, followsCluster bool) (string, error) {
+func admitPoolVersion(c *change.Pool, state *model.PoolState, controlPlane string, followsCluster bool) (string, error) {
 	const path = "orchestratorVersion"
-	if !c.p.Has(path) && (c.creating() || followsCluster) {
+	if !c.New.Has(path) && (c.Creating() || followsCluster) {
 		// After an upgrade that was not applied, the cluster names a version that it does not have.
-		c.p.Set(path, controlPlane)
-		if named := c.cluster.Text("kubernetesVersion"); named == offer.Minor(controlPlane) {
-			c.p.Set(path, named)
+		c.New.Set(path, controlPlane)
+		if named := c.Cluster.Text("kubernetesVersion"); named == offer.Minor(controlPlane) {
+			c.New.Set(path, named)
 		}
 		return controlPlane, nil
 	}
-	c.p.Default(path, c.old.Get(path))
-	if c.p.Text(path) == offer.Minor(controlPlane) && c.changed(path) {
+	c.New.Default(path, c.Old.Get(path))
+	if c.New.Text(path) == offer.Minor(controlPlane) && c.Changed(path) {
 		return controlPlane, nil // the minor version's newest patch may be beyond the control plane
 	}
 	// An upgrade that has replaced no machine can be taken back.
@@ -86,17 +87,17 @@ func admitPoolVersion(c *poolChange, state *model.PoolState, controlPlane string
 	if count := len(state.Machines); count > 0 {
 		running = state.Machines[count-1].Build.Version
 	}
-	return targetVersion(c.change, path, state.Build.Version, running)
+	return targetVersion(c.Properties, path, state.Build.Version, running)
 }
 
 // CheckSkew refuses work on a pool's machines that would make them newer than their control plane.
 func CheckSkew(view *resource.View, cluster *resource.Record) error {
-	return checkSkew(&poolSet{cluster: model.ClusterOf(cluster), pools: model.Pools(view, cluster.ID)})
+	return checkSkew(&change.PoolSet{Cluster: model.ClusterOf(cluster), Pools: model.Pools(view, cluster.ID)})
 }
 
-func checkSkew(c *poolSet) error {
-	controlPlane := c.cluster.Target().Boot.Version
-	for _, pool := range c.pools {
+func checkSkew(c *change.PoolSet) error {
+	controlPlane := c.Cluster.Target().Boot.Version
+	for _, pool := range c.Pools {
 		// A pool that waits for its cluster's upgrade to be sent again holds up no other.
 		waiting := (pool.State == resource.Canceled || pool.State == resource.Failed) && offer.Older(controlPlane, pool.Build.Version)
 		if !waiting && !offer.FitsControlPlane(pool.Build.Version, controlPlane) {

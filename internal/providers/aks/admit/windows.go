@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 )
 
-var windows = feature{
-	defaults:  defaultWindows,
-	rules:     []clusterRule{checkWindowsProfile},
-	poolRules: []poolRule{checkWindows},
+var windows = change.Feature{
+	Defaults:  defaultWindows,
+	Rules:     []change.ClusterRule{checkWindowsProfile},
+	PoolRules: []change.PoolRule{checkWindows},
 }
 
 var (
@@ -23,25 +24,25 @@ var (
 		"A Windows pool on a cluster without a `windowsProfile`.")
 )
 
-func defaultWindows(c *clusterChange) {
-	if c.p.Has("windowsProfile") {
-		c.p.Default("windowsProfile.enableCSIProxy", true)
+func defaultWindows(c *change.Cluster) {
+	if c.New.Has("windowsProfile") {
+		c.New.Default("windowsProfile.enableCSIProxy", true)
 	}
 }
 
 var referencePassword = regexp.MustCompile(`^[a-zA-Z\d!@#$%^&*()]{12,123}$`)
 
-func checkWindowsProfile(c *clusterChange) error {
-	if c.p.Has("windowsProfile") && c.p.Is("networkProfile.networkPlugin", "kubenet") {
+func checkWindowsProfile(c *change.Cluster) error {
+	if c.New.Has("windowsProfile") && c.New.Is("networkProfile.networkPlugin", "kubenet") {
 		return windowsNeedsCNI.Refuse("windowsProfile", "A windowsProfile needs networkPlugin azure, not kubenet.")
 	}
 	const path = "windowsProfile.adminPassword"
-	if !c.p.Has(path) || !c.changed(path) {
+	if !c.New.Has(path) || !c.Changed(path) {
 		return nil
 	}
-	password := c.p.Text(path)
+	password := c.New.Text(path)
 	has := func(class string) bool { return regexp.MustCompile(class).MatchString(password) }
-	if c.apiVersion <= ReferenceVersion {
+	if c.APIVersion <= change.ReferenceVersion {
 		if !referencePassword.MatchString(password) || !has(`[a-z]`) || !has(`[A-Z]`) || !has(`[^a-zA-Z\d]`) {
 			return windowsPassword.Refuse(path,
 				"The password must be 12 to 123 letters, digits and characters of !@#$%%^&*(), with one of those, a small letter and a capital.")
@@ -56,12 +57,12 @@ func checkWindowsProfile(c *clusterChange) error {
 	return nil
 }
 
-func checkWindows(c *poolChange) error {
+func checkWindows(c *change.Pool) error {
 	switch {
-	case !isWindows(c.p):
-	case len(c.name) > 6:
-		return windowsName.Refuse("agentPoolProfile.name", "A Windows pool's name may have 6 characters; %q has %d.", c.name, len(c.name))
-	case !c.cluster.Has("windowsProfile"):
+	case !isWindows(c.New):
+	case len(c.Name) > 6:
+		return windowsName.Refuse("agentPoolProfile.name", "A Windows pool's name may have 6 characters; %q has %d.", c.Name, len(c.Name))
+	case !c.Cluster.Has("windowsProfile"):
 		return windowsProfile.Refuse("windowsProfile",
 			"A Windows pool needs a cluster with a windowsProfile, which a cluster gets by naming networkPlugin azure.")
 	}

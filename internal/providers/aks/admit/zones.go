@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 )
 
-var zones = feature{
-	poolDefaults: func(c *poolChange) { c.p.DeleteEmpty("availabilityZones") },
-	poolRules:    []poolRule{checkZones},
-	poolSupport: map[string]string{
+var zones = change.Feature{
+	PoolDefaults: func(c *change.Pool) { c.New.DeleteEmpty("availabilityZones") },
+	PoolRules:    []change.PoolRule{checkZones},
+	PoolSupport: map[string]string{
 		"availabilityZones": "Acted on: nodes are spread over the zones.",
 	},
 }
@@ -21,17 +22,17 @@ var (
 	zoneUnsupported = arm.NewRule("zones", 400, "AvailabilityZoneNotSupported", arm.Reported, "The region has no such zone.")
 )
 
-func checkZones(c *poolChange) error {
+func checkZones(c *change.Pool) error {
 	const target = "agentPoolProfile.availabilityZone"
-	offered := arm.Zones(c.region)
-	for _, zone := range c.p.Texts("availabilityZones") {
+	offered := arm.Zones(c.Region)
+	for _, zone := range c.New.Texts("availabilityZones") {
 		switch _, err := strconv.Atoi(zone); {
 		case err != nil:
 			return zoneFormat.Refuse(target, `The zone %q must be a number, such as "1".`, zone)
 		case len(offered) == 0:
-			return zoneUnsupported.Refuse(target, "The region %s has no availability zones.", c.region)
+			return zoneUnsupported.Refuse(target, "The region %s has no availability zones.", c.Region)
 		case !slices.Contains(offered, zone):
-			return zoneUnsupported.Refuse(target, "The region %s has no zone %s. It has %s.", c.region, zone, strings.Join(offered, ", "))
+			return zoneUnsupported.Refuse(target, "The region %s has no zone %s. It has %s.", c.Region, zone, strings.Join(offered, ", "))
 		}
 	}
 	return nil

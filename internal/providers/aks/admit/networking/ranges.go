@@ -1,4 +1,4 @@
-package admit
+package networking
 
 import (
 	"net/netip"
@@ -6,19 +6,22 @@ import (
 	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/agentpool"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var addressRanges = feature{
-	defaults: defaultRanges,
-	rules:    []clusterRule{checkCIDRs, checkDNSAddress},
-	setRules: []setRule{checkPodRoom},
+// AddressRanges is the CIDRs of Services and pods.
+var AddressRanges = change.Feature{
+	Defaults: defaultRanges,
+	Rules:    []change.ClusterRule{checkCIDRs, checkDNSAddress},
+	SetRules: []change.SetRule{checkPodRoom},
 }
 
 var (
-	cidrMalformed  = arm.NewRule("cidr-malformed", 400, "CidrStringParseError", arm.Inferred, "A CIDR does not parse.")
-	dnsIPMalformed = arm.NewRule("dns-ip-malformed", 400, "DnsServiceIpParseError", arm.Inferred, "`dnsServiceIP` is not an address.")
+	// CIDRMalformed and DNSIPMalformed also answer for the schema's patterns.
+	CIDRMalformed  = arm.NewRule("cidr-malformed", 400, "CidrStringParseError", arm.Inferred, "A CIDR does not parse.")
+	DNSIPMalformed = arm.NewRule("dns-ip-malformed", 400, "DnsServiceIpParseError", arm.Inferred, "`dnsServiceIP` is not an address.")
 	dnsIPOutside   = arm.NewRule("dns-ip-outside", 400, "DnsServiceIpOutOfServiceCidr", arm.Reported,
 		"`dnsServiceIP` lies outside the service CIDR.")
 	dnsIPFirst = arm.NewRule("dns-ip-first", 400, "DnsServiceIpConflicting", arm.Inferred,
@@ -32,8 +35,8 @@ var (
 	serviceTooLarge = arm.NewRule("service-cidr-large", 400, "InvalidParameter", arm.Inferred, "The service CIDR is /12 or larger.")
 )
 
-func defaultRanges(c *clusterChange) {
-	n := c.p.Object("networkProfile")
+func defaultRanges(c *change.Cluster) {
+	n := c.New.Object("networkProfile")
 	n.DeleteEmpty("ipFamilies", "podCidrs", "serviceCidrs")
 	n.Default("ipFamilies", []string{"IPv4"})
 	defaultCIDRs(c, "serviceCidr", model.DefaultServiceCIDR, "fd12:3456:789a:1::/108")
@@ -46,14 +49,14 @@ func defaultRanges(c *clusterChange) {
 }
 
 // defaultCIDRs keeps a CIDR and its list in step, IPv4 first. Where the request changes the single one, that wins.
-func defaultCIDRs(c *clusterChange, name, v4, v6 string) {
-	n := c.p.Object("networkProfile")
+func defaultCIDRs(c *change.Cluster, name, v4, v6 string) {
+	n := c.New.Object("networkProfile")
 	list := n.Texts(name + "s")
 	isV6 := func(cidr string) bool { return strings.Contains(cidr, ":") }
 	if i := slices.IndexFunc(list, func(cidr string) bool { return !isV6(cidr) }); i >= 0 {
 		v4 = list[i]
 	}
-	if n.Has(name) && (c.changed("networkProfile."+name) || len(list) == 0) {
+	if n.Has(name) && (c.Changed("networkProfile."+name) || len(list) == 0) {
 		v4 = n.Text(name)
 	}
 	cidrs := []string{v4}
@@ -68,12 +71,12 @@ func defaultCIDRs(c *clusterChange, name, v4, v6 string) {
 
 var reservedForAKS = netip.MustParsePrefix("172.30.0.0/15")
 
-func checkCIDRs(c *clusterChange) error {
-	n := c.p.Object("networkProfile")
+func checkCIDRs(c *change.Cluster) error {
+	n := c.New.Object("networkProfile")
 	for _, list := range [][2]string{{"serviceCidrs", "networkProfile.serviceCIDR"}, {"podCidrs", "networkProfile.podCIDR"}} {
 		for i, text := range n.Texts(list[0]) {
 			if prefix, err := netip.ParsePrefix(text); err != nil || prefix.Addr().Is4() != (i == 0) {
-				return cidrMalformed.Refuse(list[1], "%q is not a CIDR such as 10.244.0.0/16.", text)
+				return CIDRMalformed.Refuse(list[1], "%q is not a CIDR such as 10.244.0.0/16.", text)
 			}
 		}
 	}
@@ -92,21 +95,21 @@ func checkCIDRs(c *clusterChange) error {
 		}
 	}
 	// A pod CIDR may grow, or change with the plugin. Otherwise nodes would be left outside it.
-	before, after := model.PrefixesAt(c.old, "networkProfile.podCidrs"), model.PrefixesAt(n, "podCidrs")
-	if len(before) > 0 && len(after) > 0 && !c.changed("networkProfile.networkPlugin") &&
+	before, after := model.PrefixesAt(c.Old, "networkProfile.podCidrs"), model.PrefixesAt(n, "podCidrs")
+	if len(before) > 0 && len(after) > 0 && !c.Changed("networkProfile.networkPlugin") &&
 		(after[0].Bits() > before[0].Bits() || !after[0].Overlaps(before[0])) {
-		return c.keepFixed([2]string{"networkProfile.podCidr", "networkProfile.podCIDR"})
+		return c.KeepFixed([2]string{"networkProfile.podCidr", "networkProfile.podCIDR"})
 	}
 	return nil
 }
 
-func checkDNSAddress(c *clusterChange) error {
+func checkDNSAddress(c *change.Cluster) error {
 	const target = "networkProfile.dnsServiceIP"
-	services := model.PrefixesAt(c.p, "networkProfile.serviceCidrs")[0]
-	address, err := netip.ParseAddr(c.p.Text(target))
+	services := model.PrefixesAt(c.New, "networkProfile.serviceCidrs")[0]
+	address, err := netip.ParseAddr(c.New.Text(target))
 	switch {
 	case err != nil:
-		return dnsIPMalformed.Refuse(target, "dnsServiceIP is %q; it must be an address such as 10.0.0.10.", c.p.Text(target))
+		return DNSIPMalformed.Refuse(target, "dnsServiceIP is %q; it must be an address such as 10.0.0.10.", c.New.Text(target))
 	case !services.Contains(address):
 		return dnsIPOutside.Refuse(target, "dnsServiceIP %s must lie inside the service CIDR %s.", address, services)
 	case address == services.Addr() || address == services.Addr().Next():
@@ -117,9 +120,9 @@ func checkDNSAddress(c *clusterChange) error {
 	return nil
 }
 
-func checkPodRoom(c *poolSet) error {
-	for _, cidr := range c.cluster.Network.PodCIDRs {
-		if nodes, room := c.total(model.PoolSettings.Most), agentpool.NodeRangesIn(cidr); nodes > room {
+func checkPodRoom(c *change.PoolSet) error {
+	for _, cidr := range c.Cluster.Network.PodCIDRs {
+		if nodes, room := c.Total(model.PoolSettings.Most), agentpool.NodeRangesIn(cidr); nodes > room {
 			return agentpool.PodCIDRTooSmall.Refuse("networkProfile.podCIDR",
 				"Each node takes a /%d of the pod CIDR, so %s holds %d nodes, not %d. Use a larger podCidr.",
 				agentpool.NodeRangeBits(cidr), cidr, room, nodes)

@@ -1,4 +1,4 @@
-package admit
+package networking
 
 import (
 	"net/netip"
@@ -6,17 +6,22 @@ import (
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/agentpool"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var subnets = feature{
-	setRules: []setRule{checkSubnets, checkSubnetRoom},
-	poolSupport: map[string]string{
+// Subnets is the pools' places in a network of the user's.
+var Subnets = change.Feature{
+	SetRules: []change.SetRule{checkSubnets, checkSubnetRoom},
+	PoolSupport: map[string]string{
 		"podSubnetID":  "Acted on: pods take their addresses from it.",
 		"vnetSubnetID": "Acted on: nodes take their addresses from it.",
 	},
 }
+
+// SubnetType is what a pool joins.
+const SubnetType = "Microsoft.Network/virtualNetworks/subnets"
 
 var (
 	subnetMissing = arm.NewRule("subnet-missing", 400, "SubnetNotFound", arm.Inferred,
@@ -30,9 +35,9 @@ var (
 )
 
 // eachSubnet checks once each subnet that some of the pools are in.
-func (c *poolSet) eachSubnet(concerned func(*model.Pool) bool, check func(arm.ID) error) error {
+func eachSubnet(c *change.PoolSet, concerned func(*model.Pool) bool, check func(arm.ID) error) error {
 	checked := map[string]bool{}
-	for _, pool := range c.pools {
+	for _, pool := range c.Pools {
 		for _, id := range pool.Subnets() {
 			if checked[id.Key()] || !concerned(pool) {
 				continue
@@ -46,30 +51,30 @@ func (c *poolSet) eachSubnet(concerned func(*model.Pool) bool, check func(arm.ID
 	return nil
 }
 
-func checkSubnets(c *poolSet) error {
-	return c.eachSubnet(func(*model.Pool) bool { return true }, c.checkSubnet)
+func checkSubnets(c *change.PoolSet) error {
+	return eachSubnet(c, func(*model.Pool) bool { return true }, func(id arm.ID) error { return checkSubnet(c, id) })
 }
 
-func (c *poolSet) checkSubnet(id arm.ID) error {
+func checkSubnet(c *change.PoolSet, id arm.ID) error {
 	const target = "agentPoolProfile.vnetSubnetID"
-	subnet, network := c.view.Get(id), c.view.Get(id.Parent())
-	if !subnet.Is(subnetType) {
+	subnet, network := c.View.Get(id), c.View.Get(id.Parent())
+	if !subnet.Is(SubnetType) {
 		return subnetMissing.Refuse(target, "There is no subnet %s.", id)
 	}
-	if here, there := c.cluster.Body.Text("location"), network.Body.Text("location"); here != there {
+	if here, there := c.Cluster.Body.Text("location"), network.Body.Text("location"); here != there {
 		return subnetMissing.Refuse(target, "The subnet %q is in %s, and the cluster in %s.", id.Name(), there, here)
 	}
-	for _, other := range c.view.List(subnetType, network.ID) {
-		if a, b, found := overlap(c.cluster.Network.ServiceCIDRs, model.SubnetRanges(other)); found {
+	for _, other := range c.View.List(SubnetType, network.ID) {
+		if a, b, found := overlap(c.Cluster.Network.ServiceCIDRs, model.SubnetRanges(other)); found {
 			return serviceOverSubnet.Refuse("networkProfile.serviceCIDR",
 				"The service CIDR %s overlaps %s of subnet %q. Set another serviceCidr and dnsServiceIP.", a, b, other.ID.Name())
 		}
 	}
 	taken := model.SubnetRanges(subnet)
-	if isOverlay(c.network) {
+	if isOverlay(c.Network) {
 		taken = model.PrefixesAt(network.Body, "properties.addressSpace.addressPrefixes")
 	}
-	if a, b, found := overlap(c.cluster.Network.PodCIDRs, taken); found {
+	if a, b, found := overlap(c.Cluster.Network.PodCIDRs, taken); found {
 		return podOverNetwork.Refuse("networkProfile.podCIDR",
 			"The pod CIDR %s overlaps %s of network %q. Set another podCidr.", a, b, network.ID.Name())
 	}
@@ -85,10 +90,10 @@ func overlap(these, those []netip.Prefix) (a, b netip.Prefix, found bool) {
 	return a, b, false
 }
 
-func checkSubnetRoom(c *poolSet) error {
-	changing := func(pool *model.Pool) bool { return c.cluster.Network.Flat() && pool.State != resource.Succeeded }
-	return c.eachSubnet(changing, func(id arm.ID) error {
-		needed, room := demandOn(c.view, id), agentpool.UsableAddresses(model.SubnetRanges(c.view.Get(id)))
+func checkSubnetRoom(c *change.PoolSet) error {
+	changing := func(pool *model.Pool) bool { return c.Cluster.Network.Flat() && pool.State != resource.Succeeded }
+	return eachSubnet(c, changing, func(id arm.ID) error {
+		needed, room := demandOn(c.View, id), agentpool.UsableAddresses(model.SubnetRanges(c.View.Get(id)))
 		if needed > room {
 			return subnetTooSmall.Refuse("agentPoolProfile.count",
 				"The pools in subnet %q need %d addresses, one for each node and each of its maxPods, with surge nodes in an "+

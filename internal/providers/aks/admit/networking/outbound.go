@@ -1,19 +1,18 @@
-package admit
+package networking
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var outbound = feature{
-	defaults: defaultOutbound,
-	rules:    []clusterRule{checkLoadBalancer},
-	setRules: []setRule{checkOutbound, checkPorts},
+// Outbound is the way out of the cluster.
+var Outbound = change.Feature{
+	Defaults: defaultOutbound,
+	Rules:    []change.ClusterRule{checkLoadBalancer},
+	SetRules: []change.SetRule{checkOutbound, checkPorts},
 }
 
 const portsPerAddress = 64000
@@ -21,7 +20,8 @@ const portsPerAddress = 64000
 var (
 	portsMultiple = arm.NewRule("lb-ports-multiple", 400,
 		"LoadBalancerProfileAllocatedOutboundPortsMustBeMultipleOfEight", arm.Inferred, "`allocatedOutboundPorts` is not a multiple of 8.")
-	idleTimeout = arm.NewRule("lb-idle-timeout", 400, "InvalidLoadBalancerProfileIdleTimeoutInMinutes", arm.Inferred,
+	// IdleTimeout answers for the schema's limits.
+	IdleTimeout = arm.NewRule("lb-idle-timeout", 400, "InvalidLoadBalancerProfileIdleTimeoutInMinutes", arm.Inferred,
 		"`idleTimeoutInMinutes` is outside 4 to 120.")
 	basicBalancer = arm.NewRule("lb-basic-create", 400, "InvalidParameter", arm.Inferred,
 		"A cluster takes the Basic load balancer, at any api-version after 2020-01-01.")
@@ -33,14 +33,14 @@ var (
 		arm.Reported, "Nodes with surge, times `allocatedOutboundPorts`, exceeds 64,000 for each outbound address.")
 )
 
-func defaultOutbound(c *clusterChange) {
-	n := c.p.Object("networkProfile")
+func defaultOutbound(c *change.Cluster) {
+	n := c.New.Object("networkProfile")
 	n.Default("loadBalancerSku", "standard")
 	n.Default("outboundType", "loadBalancer")
 	if n.Is("outboundType", "loadBalancer") && n.Is("loadBalancerSku", "standard") {
 		profile := n.Ensure("loadBalancerProfile")
 		profile.Default("backendPoolType", "nodeIPConfiguration")
-		if len(ownOutboundAddresses(profile)) == 0 {
+		if len(OwnOutboundAddresses(profile)) == 0 {
 			profile.Default("managedOutboundIPs.count", 1)
 		}
 	}
@@ -50,29 +50,29 @@ func defaultOutbound(c *clusterChange) {
 	}
 }
 
-// ownOutboundAddresses lists the public addresses and prefixes that a user gave the load balancer.
-func ownOutboundAddresses(profile arm.Doc) []arm.Doc {
+// OwnOutboundAddresses lists the public addresses and prefixes that a user gave the load balancer.
+func OwnOutboundAddresses(profile arm.Doc) []arm.Doc {
 	return slices.Concat(profile.Objects("outboundIPs.publicIPs"), profile.Objects("outboundIPPrefixes.publicIPPrefixes"))
 }
 
-func checkLoadBalancer(c *clusterChange) error {
+func checkLoadBalancer(c *change.Cluster) error {
 	const sku, ports = "networkProfile.loadBalancerSku", "networkProfile.loadBalancerProfile.allocatedOutboundPorts"
-	if c.p.Is(sku, "basic") && c.changed(sku) && (c.apiVersion > ReferenceVersion || !c.creating()) {
+	if c.New.Is(sku, "basic") && c.Changed(sku) && (c.APIVersion > change.ReferenceVersion || !c.Creating()) {
 		return basicBalancer.Refuse(sku, "The Basic load balancer is retired. Use standard.")
 	}
-	if c.p.Int(ports)%8 != 0 {
-		return portsMultiple.Refuse(ports, "allocatedOutboundPorts is %d; it must be a multiple of 8.", c.p.Int(ports))
+	if c.New.Int(ports)%8 != 0 {
+		return portsMultiple.Refuse(ports, "allocatedOutboundPorts is %d; it must be a multiple of 8.", c.New.Int(ports))
 	}
 	return nil
 }
 
-func checkOutbound(c *poolSet) error {
+func checkOutbound(c *change.PoolSet) error {
 	const target = "networkProfile.outboundType"
-	for _, pool := range c.pools {
-		switch subnet := c.view.Get(pool.NodeSubnet); {
-		case c.network.Is("outboundType", "userAssignedNATGateway") && subnet == nil:
+	for _, pool := range c.Pools {
+		switch subnet := c.View.Get(pool.NodeSubnet); {
+		case c.Network.Is("outboundType", "userAssignedNATGateway") && subnet == nil:
 			return natWithoutSubnet.Refuse(target, "userAssignedNATGateway needs a vnetSubnetID on the pool %q.", pool.ID.Name())
-		case c.network.Is("outboundType", "userDefinedRouting") && (subnet == nil || !subnet.Body.Has("properties.routeTable.id")):
+		case c.Network.Is("outboundType", "userDefinedRouting") && (subnet == nil || !subnet.Body.Has("properties.routeTable.id")):
 			return udrWithoutSubnet.Refuse(target,
 				"userDefinedRouting needs the pool %q to be in a subnet that has a route table.", pool.ID.Name())
 		}
@@ -80,12 +80,12 @@ func checkOutbound(c *poolSet) error {
 	return nil
 }
 
-func checkPorts(c *poolSet) error {
-	profile := c.network.Object("loadBalancerProfile")
+func checkPorts(c *change.PoolSet) error {
+	profile := c.Network.Object("loadBalancerProfile")
 	if profile.Has("outboundIPPrefixes.publicIPPrefixes") {
 		return nil // a prefix is only stored, so its size is unknown
 	}
-	nodes := c.total(func(pool model.PoolSettings) int {
+	nodes := c.Total(func(pool model.PoolSettings) int {
 		extra, _ := pool.Surge(pool.Most())
 		return pool.Most() + extra
 	})
@@ -95,29 +95,5 @@ func checkPorts(c *poolSet) error {
 			"%d nodes, with surge, need %d ports at %d each; %d outbound addresses have %d.", nodes, nodes*ports, ports,
 			addresses, addresses*portsPerAddress)
 	}
-	return nil
-}
-
-func (g *nodeGroup) giveOutboundAddresses(c *clusterChange) error {
-	const networkVersion = "2025-01-01"
-	network := c.p.Object("networkProfile")
-	network.Delete("loadBalancerProfile.effectiveOutboundIPs", "natGatewayProfile.effectiveOutboundIPs")
-	profile, count := network.Object("loadBalancerProfile"), network.Int("loadBalancerProfile.managedOutboundIPs.count")
-	if network.Is("outboundType", "managedNATGateway") {
-		profile, count = network.Object("natGatewayProfile"), network.Int("natGatewayProfile.managedOutboundIPProfile.count")
-	} else if profile == nil || !network.Is("outboundType", "loadBalancer") {
-		return nil
-	}
-	effective := append([]arm.Doc{}, ownOutboundAddresses(profile)...)
-	for i := range count {
-		name := uuid.NewSHA1(uuid.Nil, fmt.Append(nil, g.w.New.UID, i)).String()
-		body := arm.Doc{"properties": arm.Doc{"publicIPAllocationMethod": "Static"}}
-		address, err := g.ensure(arm.PublicAddressType, name, networkVersion, body)
-		if err != nil {
-			return err
-		}
-		effective = append(effective, arm.Doc{"id": string(address.ID)})
-	}
-	profile.Set("effectiveOutboundIPs", effective)
 	return nil
 }

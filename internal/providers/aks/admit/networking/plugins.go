@@ -1,14 +1,17 @@
-package admit
+// Package networking holds the features of admit that concern a cluster's addresses and traffic.
+package networking
 
 import (
 	"github.com/aksle-dev/aksle/internal/arm"
+	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
-var plugins = feature{
-	defaults: defaultPlugins,
-	rules:    []clusterRule{checkPlugin},
-	support: map[string]string{
+// Plugins is the network plugin, its mode, its policy and its dataplane.
+var Plugins = change.Feature{
+	Defaults: defaultPlugins,
+	Rules:    []change.ClusterRule{checkPlugin},
+	Support: map[string]string{
 		"networkProfile": "Acted on: CIDRs, plugin and mode decide addresses; outbound IPs are filled in. Simulated nodes carry no traffic.",
 	},
 }
@@ -24,15 +27,17 @@ var (
 		"Overlay mode without plugin `azure`.")
 )
 
+const overlayVersion = "2021-01-01" // before it, the default network is kubenet
+
 func isFlat(network arm.Doc) bool    { return model.NetworkOf(network).Flat() }
 func isOverlay(network arm.Doc) bool { return model.NetworkOf(network).Overlay }
 
-func defaultPlugins(c *clusterChange) {
-	n := c.p.Ensure("networkProfile")
-	if c.creating() {
+func defaultPlugins(c *change.Cluster) {
+	n := c.New.Ensure("networkProfile")
+	if c.Creating() {
 		defaultPlugin(c, n)
 	}
-	if n.Is("networkDataplane", "cilium") && !c.given.Has("networkProfile.networkPolicy") {
+	if n.Is("networkDataplane", "cilium") && !c.Given.Has("networkProfile.networkPolicy") {
 		n.Set("networkPolicy", "cilium")
 	}
 	if n.Is("networkPlugin", "azure") {
@@ -42,24 +47,24 @@ func defaultPlugins(c *clusterChange) {
 	n.Default("podLinkLocalAccess", "IMDS")
 }
 
-func defaultPlugin(c *clusterChange, n arm.Doc) {
+func defaultPlugin(c *change.Cluster, n arm.Doc) {
 	switch {
 	case n.Is("networkPlugin", "azure") || n.Is("networkPlugin", "none"):
-		c.p.Default("windowsProfile.adminUsername", "azureuser") // only when the plugin is named
+		c.New.Default("windowsProfile.adminUsername", "azureuser") // only when the plugin is named
 	case n.Has("networkPlugin"):
-	case c.apiVersion < overlayVersion || c.p.Int("maxAgentPools") == 1:
+	case c.APIVersion < overlayVersion || c.New.Int("maxAgentPools") == 1:
 		n.Set("networkPlugin", "kubenet")
 	default:
 		n.Set("networkPlugin", "azure")
 		n.Default("networkPluginMode", "overlay")
 	}
-	if c.apiVersion <= "2023-03-01" {
+	if c.APIVersion <= "2023-03-01" {
 		n.Default("dockerBridgeCidr", "172.17.0.1/16")
 	}
 }
 
-func checkPlugin(c *clusterChange) error {
-	n := c.p.Object("networkProfile")
+func checkPlugin(c *change.Cluster) error {
+	n := c.New.Object("networkProfile")
 	plugin, policy := n.Text("networkPlugin"), n.Text("networkPolicy")
 	switch {
 	case isOverlay(n) && plugin != "azure":
