@@ -97,9 +97,13 @@ func (r *Roles) permits(view *resource.View, caller resource.Caller, scope arm.I
 	})
 }
 
+// covers lets "/*/" stand for no segment too: Azure's own roles allow "userAssignedIdentities/assign/action" that way.
 func covers(patterns []string, action string) bool {
 	action = strings.ToLower(action)
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return wildcardMatch(strings.ToLower(pattern), action) })
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		pattern = strings.ToLower(pattern)
+		return wildcardMatch(pattern, action) || wildcardMatch(strings.ReplaceAll(pattern, "/*/", "/"), action)
+	})
 }
 
 // wildcardMatch lets "*" stand for any text, slashes included.
