@@ -55,6 +55,7 @@ func TestSparesAreFreshAndServeABurst(t *testing.T) {
 	id := s.Cluster(t, "kubernetesVersion", "1.37")
 	h.Contains(t, next, planeOf(s.Get(t, id, h.AKSVersion)))
 	fresh := s.Admin(t, id)
-	h.Equal(t, "pods in a new cluster", len(h.Must(fresh.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{})).Items), 0)
+	users := metav1.ListOptions{FieldSelector: "metadata.namespace!=kube-system"}
+	h.Equal(t, "users' pods in a new cluster", len(h.Must(fresh.CoreV1().Pods("").List(t.Context(), users)).Items), 0)
 	h.Equal(t, "it has an earlier cluster's CA", string(a.Config.CAData) == string(fresh.Config.CAData), false)
 }
