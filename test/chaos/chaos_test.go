@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -56,6 +57,12 @@ func TestUnderFaults(t *testing.T) {
 	stopped := make(chan struct{})
 	go func() { w.run(ctx); close(stopped) }()
 	slowest := w.injectFaults(t)
+	h.Eventually(t, func() error {
+		if o, err := w.countOperations(t.Context()); err != nil || o.aborted == 0 || o.injected == 0 {
+			return errors.Join(err, fmt.Errorf("%d operations were aborted, and %d failed on demand", o.aborted, o.injected))
+		}
+		return nil
+	})
 	stop()
 	<-stopped
 
@@ -74,7 +81,7 @@ func TestUnderFaults(t *testing.T) {
 		"all %d operations ended (%d aborted, %d failed on demand, %d failed otherwise); "+
 		"%d clusters do what the API reports; %d orphans; slowest failover %.1f s",
 		*faultCount, time.Since(began).Seconds(), lost, acknowledged, len(w.history), linearizable,
-		operations.count, operations.aborted, operations.injected, operations.failed, compared, len(orphans), slowest.Seconds())
+		operations.count, operations.aborted, operations.injected, len(operations.failed), compared, len(orphans), slowest.Seconds())
 	if lost > 0 || !linearizable || len(orphans) > 0 || slowest > failoverLimit {
 		t.Errorf("%s\n%s", figures, strings.Join(orphans, "\n"))
 	}
@@ -146,32 +153,42 @@ func (w *work) strike(t *testing.T, kind string, victim *replica, random *rand.R
 	return func() { w.leader(t); leader.start(t) }, false
 }
 
-type outcomes struct{ count, aborted, injected, failed int }
+type outcomes struct {
+	count, aborted, injected int
+	running, failed          []arm.Doc
+}
+
+func (w *work) countOperations(ctx context.Context) (o outcomes, err error) {
+	r := w.replicas[0]
+	activity, err := r.List(ctx, r.URL(r.Scope().Child("providers/Aksle.Directory/activity"), storedVersion)+"&$top=1000")
+	for _, entry := range activity {
+		if !strings.Contains(entry.Text("action"), "managedClusters") || entry.Is("status", "Refused") {
+			continue
+		}
+		switch o.count++; {
+		case entry.Is("status", "InProgress"):
+			o.running = append(o.running, entry)
+		case entry.Is("status", "Canceled"):
+			o.aborted++
+		case entry.Is("error.code", injected):
+			o.injected++
+		case entry.Is("status", "Failed") && !entry.Is("error.code", "AKSOperationPreemptedByDelete"):
+			o.failed = append(o.failed, entry)
+		}
+	}
+	return o, err
+}
 
 func (w *work) awaitOperations(t *testing.T) (o outcomes) {
-	r := w.replicas[0]
-	h.Eventually(t, func() error {
-		activity, err := r.List(t.Context(), r.URL(r.Scope().Child("providers/Aksle.Directory/activity"), storedVersion)+"&$top=1000")
-		o = outcomes{}
-		for _, entry := range activity {
-			if !strings.Contains(entry.Text("action"), "managedClusters") || entry.Is("status", "Refused") {
-				continue
-			}
-			if o.count++; entry.Is("status", "InProgress") {
-				return fmt.Errorf("an operation has not ended: %v", entry)
-			}
-			switch {
-			case entry.Is("status", "Canceled"):
-				o.aborted++
-			case entry.Is("error.code", injected):
-				o.injected++
-			case entry.Is("status", "Failed") && !entry.Is("error.code", "AKSOperationPreemptedByDelete"):
-				o.failed++
-				t.Logf("failed: %v", entry)
-			}
+	h.Eventually(t, func() (err error) {
+		if o, err = w.countOperations(t.Context()); len(o.running) > 0 {
+			return fmt.Errorf("an operation has not ended: %v", o.running[0])
 		}
 		return err
 	})
+	for _, entry := range o.failed {
+		t.Logf("failed: %v", entry)
+	}
 	return o
 }
 

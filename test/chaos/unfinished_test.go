@@ -22,23 +22,24 @@ func (w *work) failOrAbort(ctx context.Context, random *rand.Rand, n int) {
 		target, path arm.ID
 		body         any
 	}{
+		{http.MethodPost, cluster, cluster.Child("start"), nil}, // only of a stopped cluster
 		{http.MethodPost, cluster, cluster.Child("stop"), nil},
-		{http.MethodPost, cluster, cluster.Child("start"), nil},
 		{http.MethodPost, cluster, cluster.Child("rotateClusterCertificates"), nil},
 		{http.MethodPut, cluster, cluster, h.ClusterBody("kubernetesVersion", fmt.Sprint("1.34.", min(n/4, 11)), "pool.count", nil)},
 		{http.MethodPut, pool, pool, h.PoolBody("mode", "System", "count", 1+random.IntN(4))},
 		{http.MethodPost, pool, pool.Child("upgradeNodeImageVersion"), nil},
 	}
-	r := requests[random.IntN(len(requests))]
+	r := requests[1+random.IntN(len(requests)-1)]
 	if read, err := w.send(ctx, random, http.MethodGet, cluster, h.AKSVersion, nil); err == nil &&
 		read.Body.Is("properties.powerState.code", "Stopped") {
-		r = requests[1]
+		r = requests[0]
 	}
 	if n%3 == 0 {
 		fault := arm.Doc{"properties": arm.Doc{"kind": "fail", "code": injected, "scope": cluster, "action": "managedClusters"}}
 		_, _ = w.send(ctx, random, http.MethodPut, w.faults().Child(fmt.Sprint("f", n)), storedVersion, fault)
 	}
-	if _, err := w.send(ctx, random, r.method, r.path, h.AKSVersion, r.body); err == nil && n%3 == 1 {
+	_, _ = w.send(ctx, random, r.method, r.path, h.AKSVersion, r.body)
+	if n%3 == 1 {
 		time.Sleep(time.Duration(random.IntN(200)) * time.Millisecond)
 		_, _ = w.send(ctx, random, http.MethodPost, r.target.Child("abort"), h.AKSVersion, nil)
 	}

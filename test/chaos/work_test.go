@@ -64,7 +64,7 @@ func (w *work) run(ctx context.Context) {
 	}{
 		{200 * time.Millisecond, w.storeResource}, {200 * time.Millisecond, w.writeConfigMap},
 		{50 * time.Millisecond, w.swap}, {50 * time.Millisecond, w.swap}, {50 * time.Millisecond, w.swap},
-		{8 * time.Second, w.scaleOrUpgrade}, {12 * time.Second, w.createOrDelete}, {6 * time.Second, w.failOrAbort},
+		{8 * time.Second, w.scaleOrUpgrade}, {12 * time.Second, w.createOrDelete}, {3 * time.Second, w.failOrAbort},
 	} {
 		workers.Go(func() {
 			random := rand.New(rand.NewPCG(*seed, uint64(i)))

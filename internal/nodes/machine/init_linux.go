@@ -74,6 +74,7 @@ func (c components) reap(options int) error {
 	var status unix.WaitStatus
 	pid, err := unix.Wait4(-1, &status, options, nil)
 	if name, ok := c[pid]; ok {
+		delete(c, pid)
 		return fmt.Errorf("%s exited with status %d", name, status.ExitStatus())
 	}
 	if errors.Is(err, unix.EINTR) {
@@ -82,8 +83,17 @@ func (c components) reap(options int) error {
 	return err
 }
 
+// end silences the components, so that the cause of the node's end is the last line of its log.
+func (c components) end() {
+	for pid := range c {
+		_ = unix.Kill(pid, unix.SIGKILL)
+		_, _ = unix.Wait4(pid, nil, 0, nil)
+	}
+}
+
 func (p plan) runComponents() error {
 	c := components{}
+	defer c.end()
 	err := errors.Join(
 		c.start("containerd", "containerd", "--config", configPath+containerdFile, "--log-level", "warn"),
 		c.start(Proxy, process.Self, "--config="+configPath+Proxy+".json"),
