@@ -25,7 +25,7 @@ test: build
 # RACED picks the end-to-end tests, and RACED=. takes all.
 RACED ?= TestAnAbortedOperation|TestFaultsOnDemand|TestSparesAreFresh|TestGitOpsThroughArc|TestAnArcTunnel|TestCreatesThatCome
 test-race: build
-	CGO_ENABLED=1 go test -race ./internal/arm/... ./internal/hosting/... ./internal/process/... ./internal/source/...
+	CGO_ENABLED=1 go test -race ./internal/... ./test/admission
 	CGO_ENABLED=1 go build -race -o bin/raced ./test/raced
 	rm -f bin/race.*
 	GORACE=log_path=$(CURDIR)/bin/race AKSLE_BINARY=$(CURDIR)/bin/raced $(TEST) -run '$(RACED)' ./test/e2e; status=$$?; \
