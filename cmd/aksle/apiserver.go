@@ -8,8 +8,10 @@ import (
 	"os"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/klog/v2"
 	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
 	kubecontrolplane "k8s.io/kubernetes/pkg/controlplane"
@@ -26,11 +28,13 @@ type apiServer struct {
 	options   *options.ServerRunOptions
 	additions *additions
 	direct    *lean.Direct
+	// seeding runs while the server is built.
+	seeding errgroup.Group
 }
 
 func newAPIServer(direct *lean.Direct, notify notice.Sink) (*apiServer, *pflag.FlagSet) {
 	o := options.NewServerRunOptions()
-	return &apiServer{o, newAdditions(o.Admission.GenericAdmission, notify), direct}, joinFlags(o.Flags())
+	return &apiServer{options: o, additions: newAdditions(o.Admission.GenericAdmission, notify), direct: direct}, joinFlags(o.Flags())
 }
 
 // prepare returns what runs the server. From then on, direct callers are answered.
@@ -51,10 +55,18 @@ func (s *apiServer) prepare(ctx context.Context) (run func(context.Context) erro
 	if err := errors.Join(completed.Validate()...); err != nil {
 		return nil, err
 	}
-	config, err := newConfig(completed, s.direct)
+	etcd, err := lean.Connect(o.Etcd.StorageConfig.Transport)
 	if err != nil {
 		return nil, err
 	}
+	config, err := newConfig(completed, s.direct, etcd)
+	if err != nil {
+		return nil, err
+	}
+	s.seeding.Go(func() error {
+		return etcd.Seed(ctx, o.Etcd.StorageConfig.Prefix, config.KubeAPIs.ControlPlane.StorageFactory,
+			func() lean.Seeds { return seeds(o.ServiceClusterIPRanges) })
+	})
 	generic := config.KubeAPIs.ControlPlane.Generic
 	generic.DisabledPostStartHooks.Insert(slowHooks...)
 	generic.DisabledPostStartHooks.Insert(lean.ServiceRangeHooks...)
@@ -78,9 +90,15 @@ func (s *apiServer) build(ctx context.Context, config *apiserver.Config) (run fu
 		return nil, err
 	}
 	prepared, err := server.PrepareRun()
+	if err != nil {
+		return nil, err
+	}
 	config.KubeAPIs.ControlPlane.Generic.OpenAPIV3Config.Definitions = nil // they are made again for the few documents that are read
+	if err := s.seeding.Wait(); err != nil {                               // bootstrap makes them one by one, or lets a full store pass
+		klog.ErrorS(err, "Could not seed the storage")
+	}
 	s.direct.Open(server.GenericAPIServer.Handler)
-	return prepared.Run, err
+	return prepared.Run, lean.FillCaches(ctx, server, config.KubeAPIs.ControlPlane.VersionedInformers)
 }
 
 func keepServiceRange(server *genericapiserver.GenericAPIServer, config *apiserver.Config) error {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/kubernetes"
@@ -99,11 +100,21 @@ func accountWrites(ctx context.Context, client kubernetes.Interface) (writes []f
 	if err != nil {
 		return nil, err
 	}
-	for _, binding := range bootstrappolicy.ControllerRoleBindings() {
-		account := corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: binding.Subjects[0].Name}}
+	for _, account := range controllerAccounts() {
 		if !slices.ContainsFunc(present.Items, func(other corev1.ServiceAccount) bool { return other.Name == account.Name }) {
 			writes = append(writes, func() error { return create(ctx, api, &account) })
 		}
 	}
 	return writes, nil
+}
+
+func controllerAccounts() (accounts []corev1.ServiceAccount) {
+	names := sets.New[string]()
+	for _, binding := range bootstrappolicy.ControllerRoleBindings() {
+		names.Insert(binding.Subjects[0].Name)
+	}
+	for name := range names {
+		accounts = append(accounts, corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: name}})
+	}
+	return accounts
 }

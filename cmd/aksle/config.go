@@ -34,7 +34,7 @@ import (
 
 // newConfig stands for apiserver.NewConfig, which makes two RSA keys so that the server can call itself, and has no way around
 // that. Compare the two when Kubernetes is upgraded.
-func newConfig(o options.CompletedOptions, direct *lean.Direct) (*apiserver.Config, error) {
+func newConfig(o options.CompletedOptions, direct *lean.Direct, etcd *lean.Storage) (*apiserver.Config, error) {
 	generic := genericapiserver.NewConfig(legacyscheme.Codecs)
 	generic.LoopbackClientConfig = &rest.Config{
 		Host: direct.Address("system:anonymous"), BearerToken: rand.Text(), QPS: -1, DisableCompression: true,
@@ -67,7 +67,8 @@ func newConfig(o options.CompletedOptions, direct *lean.Direct) (*apiserver.Conf
 	}
 	front := config.Aggregator.GenericConfig
 	front.Authentication.Authenticator = direct.Authenticator(front.Authentication.Authenticator)
-	return config, shareStorage(config)
+	shareStorage(config, etcd)
+	return config, nil
 }
 
 func withoutManagedFields(object any) (any, error) {
@@ -119,11 +120,7 @@ func applyOptions(
 	)
 }
 
-func shareStorage(config *apiserver.Config) error {
-	storage, err := lean.Connect(config.Options.Etcd.StorageConfig.Transport)
-	if err != nil {
-		return err
-	}
+func shareStorage(config *apiserver.Config, storage *lean.Storage) {
 	for _, server := range []*genericapiserver.Config{
 		config.KubeAPIs.ControlPlane.Generic, &config.ApiExtensions.GenericConfig.Config, &config.Aggregator.GenericConfig.Config,
 	} {
@@ -131,5 +128,4 @@ func shareStorage(config *apiserver.Config) error {
 	}
 	custom := &config.ApiExtensions.ExtraConfig
 	custom.CRDRESTOptionsGetter = storage.Behind(custom.CRDRESTOptionsGetter)
-	return nil
 }

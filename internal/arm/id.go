@@ -2,6 +2,7 @@ package arm
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -21,7 +22,7 @@ func GroupID(subscription, group string) ID {
 
 // Segments splits a path, ignoring repeated slashes.
 func Segments(path string) []string {
-	return strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
+	return slices.DeleteFunc(strings.Split(strings.TrimPrefix(path, "/"), "/"), func(segment string) bool { return segment == "" })
 }
 
 // Join makes an id of segments.

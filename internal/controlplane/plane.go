@@ -148,8 +148,10 @@ func (p *Plane) startComponents(ctx context.Context) error {
 	return nil
 }
 
+// ready does not wait for the API server's own lease. That is its first write, which waits for admission as any other will.
 func (p *Plane) ready(ctx context.Context) (bool, error) {
-	return p.Client().Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() == nil, nil
+	return p.Client().Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).
+		Param("exclude", "poststarthook/start-kube-apiserver-identity-lease-controller").Do(ctx).Error() == nil, nil
 }
 
 // Await polls until done. If a component exits meanwhile, or takes too long, it returns a StartError.

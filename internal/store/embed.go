@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	"golang.org/x/sys/unix"
@@ -21,7 +22,13 @@ import (
 	"github.com/aksle-dev/aksle/internal/pki"
 )
 
-const embeddedQuota = 8 << 30
+const (
+	embeddedQuota = 8 << 30
+	// etcd reads all of its log files as it starts, so they are kept few and small.
+	logFileBytes, entriesPerSnapshot = 8_000_000, 2000
+)
+
+func init() { wal.SegmentSizeBytes = logFileBytes }
 
 // embedded is etcd inside this process. Its authority is new at each start, as are all its clients.
 type embedded struct {
@@ -91,6 +98,8 @@ func (e *embedded) configure() (*embed.Config, error) {
 		CertFile: e.servingFile(), KeyFile: e.servingFile(), TrustedCAFile: trusted, ClientCertAuth: true,
 	}
 	config.TickMs, config.ElectionMs = 20, 100
+	config.SnapshotCount, config.MaxWalFiles = entriesPerSnapshot, 1 // those since the last snapshot stay in any case
+	config.SnapshotCatchUpEntries = 100                              // they are for followers, and it has none
 	config.WatchProgressNotifyInterval = 5 * time.Second
 	config.MaxRequestBytes = maxRequestBytes
 	config.MaxTxnOps = 4096
@@ -117,13 +126,12 @@ func (e *embedded) checkDisk() error {
 	if err := os.MkdirAll(e.dir, 0o700); err != nil {
 		return err
 	}
-	const logFile = 64_000_000
-	needed := int64(logFile + 8<<20)
+	needed := int64(logFileBytes + 8<<20)
 	if _, err := os.Stat(filepath.Join(e.dir, "data")); err != nil {
-		needed += logFile
+		needed += logFileBytes
 	}
 	if ahead, _ := filepath.Glob(filepath.Join(e.dir, "data/member/wal/*.tmp")); len(ahead) > 0 { // left by a crash
-		needed -= logFile
+		needed -= logFileBytes
 	}
 	free, err := e.diskFree()
 	if err == nil && free < needed {

@@ -18,7 +18,7 @@ import (
 const (
 	// History is kept for one to two intervals, as Kubernetes' own compactor keeps it.
 	compactionInterval = 5 * time.Minute
-	// diskReserve is left for deletions, and for the log files of 64 MB that etcd makes ahead and dies without.
+	// diskReserve is left for deletions, and for the log files that etcd makes ahead and dies without.
 	diskReserve = 256 << 20
 	// defaultQuota is etcd's own, for versions that do not report theirs.
 	defaultQuota = 2 << 30

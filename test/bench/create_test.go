@@ -27,7 +27,7 @@ func createFromSpare(b *testing.B, settings ...any) time.Duration {
 	s := h.Start(b, "--spares", "1")
 	defer s.Stop()
 	s.AwaitSpare(b)
-	time.Sleep(time.Second) // its controllers come to rest
+	time.Sleep(3 * time.Second) // it comes to rest, and gives its garbage back
 	return timed(func() { create(b, s, 3, settings...) })
 }
 

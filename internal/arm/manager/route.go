@@ -35,6 +35,9 @@ type route struct {
 // PathOf returns the id that a URL names.
 func PathOf(u *url.URL) (arm.ID, error) {
 	segments := arm.Segments(u.Path)
+	if u.RawPath == "" { // which it is unless something is escaped that need not be, such as a slash
+		return arm.Join(segments), nil
+	}
 	// Some clients escape a whole scope, or a parent's path, as one segment.
 	written := arm.Segments(u.EscapedPath())
 	for i, segment := range written {
@@ -171,10 +174,11 @@ func match(pattern string, segments []string) (args []string, ok bool) {
 	if strings.Count(pattern, "/")+1 != len(segments) {
 		return nil, false
 	}
-	for i, word := range strings.Split(pattern, "/") {
-		if word == "*" {
-			args = append(args, segments[i])
-		} else if !arm.Same(word, segments[i]) {
+	for _, segment := range segments {
+		var word string
+		if word, pattern, _ = strings.Cut(pattern, "/"); word == "*" {
+			args = append(args, segment)
+		} else if !arm.Same(word, segment) {
 			return nil, false
 		}
 	}

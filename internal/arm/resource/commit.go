@@ -107,6 +107,7 @@ func (g *group) add(tx *Tx) (err error) {
 func (r *Repository) commit(ctx context.Context) {
 	g := r.open
 	r.open = nil
+	r.sent.Store(g)
 	defer close(g.done)
 	// A commit that has begun is seen through, so that the mirror is not left behind it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -73,6 +74,8 @@ func (o *Operation) Finish(status string, failure *arm.Error) {
 func (tx *Tx) PutOperation(operation *Operation) {
 	record := &Record{ID: OperationID(operation.ID), Type: OperationType}
 	record.SetPrivate(operation)
+	record.decoded = &sync.Map{} // a transaction reads it back several times
+	record.decoded.Store((*Operation)(nil), new(*operation))
 	tx.Put(record)
 }
 

@@ -13,7 +13,7 @@ func (r *Record) SetPrivate(state any) {
 	if err != nil {
 		panic(fmt.Sprintf("encode the state of %s: %v", r.ID, err))
 	}
-	r.Private = data
+	r.Private, r.decoded = data, nil
 }
 
 // PrivateOf decodes the provider's state. The result is the caller's own to change.

@@ -1,12 +1,16 @@
 package resource
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/store"
@@ -22,7 +26,9 @@ type Repository struct {
 
 	writing chan struct{}
 	// open is the group that is not committed yet, if any.
-	open     *group
+	open *group
+	// sent is the latest group that went to the store, whose records need no decoding when they come back.
+	sent     atomic.Pointer[group]
 	applying sync.Mutex
 	// behind is set while the mirror has lost its watch.
 	behind  atomic.Bool
@@ -105,11 +111,11 @@ func (r *Repository) apply(batch store.Batch) {
 	defer r.applying.Unlock()
 	before, view := r.Current(), r.fork()
 	view.head = max(view.head, batch.Head)
-	for _, entry := range batch.Entries {
-		if entry.Value == nil {
-			view.remove(arm.ID(entry.Key))
+	for i, record := range r.recordsOf(batch.Entries) {
+		if record == nil {
+			view.remove(arm.ID(batch.Entries[i].Key))
 		} else {
-			view.put(decodeOrStandIn(entry))
+			view.put(record)
 		}
 	}
 	r.mu.Lock()
@@ -128,6 +134,22 @@ func (r *Repository) apply(batch store.Batch) {
 			_ = Contain(arm.ID(entry.Key), func() error { notify(old, updated); return nil }) // it has been logged
 		}
 	}
+}
+
+// recordsOf decodes entries, on all cores if they are many. A deletion gives nil.
+func (r *Repository) recordsOf(entries []store.Entry) []*Record {
+	records, sent := make([]*Record, len(entries)), r.sent.Load()
+	const share = 100
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(entries), func(i int) {
+		switch entry := entries[i]; {
+		case entry.Value == nil:
+		case sent != nil && len(entry.Value) > 0 && bytes.Equal(sent.entries[entry.Key].Value, entry.Value):
+			records[i] = sent.view.Get(arm.ID(entry.Key))
+		default:
+			records[i] = decodeOrStandIn(entry)
+		}
+	}, workqueue.WithChunkSize(share))
+	return records
 }
 
 func (r *Repository) fork() *View {

@@ -57,16 +57,20 @@ func typeKey(resourceType string, id arm.ID) string {
 }
 
 func (v *View) put(record *Record) {
-	v.remove(record.ID)
 	entry := indexed{key: record.ID.Key(), record: record}
+	id := arm.ID(entry.key) // which folds again at little cost
 	if key := secondKeys[arm.Fold(record.Type)]; key != nil {
-		entry.second = secondKey(record.Type, key(record), record.ID)
+		entry.second = secondKey(record.Type, key(record), id)
+	}
+	if old, replaced := v.byID.ReplaceOrInsert(entry); replaced {
+		v.unindex(old, entry)
+	}
+	if entry.second != "" {
 		v.byKey.ReplaceOrInsert(indexed{key: entry.second, record: record})
 	}
-	v.byID.ReplaceOrInsert(entry)
-	v.byType.ReplaceOrInsert(indexed{key: typeKey(record.Type, record.ID), record: record})
+	v.byType.ReplaceOrInsert(indexed{key: typeKey(record.Type, id), record: record})
 	for _, used := range record.Uses {
-		v.byUse.ReplaceOrInsert(indexed{key: useKey(used, record.ID), record: record})
+		v.byUse.ReplaceOrInsert(indexed{key: useKey(used, id), record: record})
 	}
 }
 
@@ -74,13 +78,21 @@ func useKey(used, user arm.ID) string { return used.Key() + "/\x00" + user.Key()
 
 func (v *View) remove(id arm.ID) {
 	if old, ok := v.byID.Delete(indexed{key: id.Key()}); ok {
+		v.unindex(old, indexed{})
+	}
+}
+
+// unindex drops those of an entry's keys that the next, if there is one, may not write over.
+func (v *View) unindex(old, next indexed) {
+	id := arm.ID(old.key)
+	if !next.record.Is(old.record.Type) {
 		v.byType.Delete(indexed{key: typeKey(old.record.Type, id)})
-		if old.second != "" {
-			v.byKey.Delete(indexed{key: old.second})
-		}
-		for _, used := range old.record.Uses {
-			v.byUse.Delete(indexed{key: useKey(used, id)})
-		}
+	}
+	if old.second != "" && old.second != next.second {
+		v.byKey.Delete(indexed{key: old.second})
+	}
+	for _, used := range old.record.Uses {
+		v.byUse.Delete(indexed{key: useKey(used, id)})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/aksle-dev/aksle/internal/arm"
@@ -16,7 +17,7 @@ var ErrSuperseded = errors.New("the record has changed")
 // Work is one run of a reconciler.
 type Work struct {
 	Repository *Repository
-	// Record is as the run found it, or as its latest Update left it.
+	// Record is as the run found it, or as its latest Update left it. It must not be changed.
 	Record *Record
 	// OnSuccess and OnFailure, if set, run in the transaction that settles the record.
 	OnSuccess, OnFailure func(tx *Tx, record *Record)
@@ -39,7 +40,8 @@ func (w *Work) Update(ctx context.Context, change func(tx *Tx, record *Record) e
 		return change(tx, updated)
 	})
 	if err == nil {
-		w.Record = updated
+		stored := *updated
+		stored.decoded, w.Record = &sync.Map{}, &stored
 	}
 	return err
 }

@@ -17,7 +17,10 @@ const (
 
 // ManageMemory puts off the first collection, and from then on returns garbage to the system whenever the cluster comes to rest.
 func ManageMemory() {
-	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(startHeap)
+	runtime.MemProfileRate = 0
+	percent := debug.SetGCPercent(-1)
+	startOnHugePages(startHeap - 10<<20)
+	limit := debug.SetMemoryLimit(startHeap)
 	runtime.AddCleanup(new([32]byte), func(struct{}) { debug.SetGCPercent(percent); debug.SetMemoryLimit(limit) }, struct{}{})
 	go func() {
 		sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
@@ -26,6 +29,7 @@ func ManageMemory() {
 			metrics.Read(sample)
 			now := sample[0].Value.Uint64()
 			if now-before < quietBytes && now-returned > worthReturning {
+				leaveHugePages()
 				runtime.GC() // the second collection frees what pools held, and shrinks stacks further
 				debug.FreeOSMemory()
 				returned = now

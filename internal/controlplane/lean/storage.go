@@ -1,6 +1,7 @@
 package lean
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -87,7 +88,7 @@ func (s *Storage) open(
 		return store, closeStore, nil
 	}
 	memory, err := cacher.NewCacherFromConfig(cacher.Config{
-		Storage: store, Versioner: versioner, GroupResource: config.GroupResource, EventsHistoryWindow: config.EventsHistoryWindow,
+		Storage: prompt{store}, Versioner: versioner, GroupResource: config.GroupResource, EventsHistoryWindow: config.EventsHistoryWindow,
 		ResourcePrefix: prefix, KeyFunc: key, NewFunc: newObject, NewListFunc: newList, GetAttrsFunc: attributes,
 		IndexerFuncs: triggers, Indexers: indexers, Codec: config.Codec,
 	})
@@ -95,4 +96,16 @@ func (s *Storage) open(
 		return nil, nil, err
 	}
 	return cacher.NewCacheDelegator(memory, store), closeStore, nil // a built-in resource lasts as long as the process
+}
+
+// prompt is storage behind a watch cache. Before a consistent read, the cache learns etcd's revision and waits to hear that
+// it has seen all up to that. It would ask only every 100 ms, and the revision moves with each write of any cluster's.
+type prompt struct{ storage.Interface }
+
+func (p prompt) GetCurrentResourceVersion(ctx context.Context) (uint64, error) {
+	revision, err := p.Interface.GetCurrentResourceVersion(ctx)
+	if err == nil {
+		_ = p.RequestWatchProgress(ctx) //nolint:staticcheck // the cache asks again, in the same way
+	}
+	return revision, err
 }

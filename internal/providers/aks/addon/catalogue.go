@@ -49,7 +49,7 @@ const format = 1
 func FactsOf(view *resource.View, cluster *model.Cluster) part.Facts {
 	spare, creating := cluster.Is(model.SpareType), cluster.State == resource.Creating
 	return part.Facts{
-		DaemonSetsWait: spare || creating, DeploymentsWait: !spare && creating && !cluster.Started,
+		DaemonSetsWait: spare || creating, DeploymentsWait: !spare && creating, Installed: cluster.Installed,
 		Addons: cluster.Addons, Network: cluster.Network, Version: cluster.Target().Boot.Version, RealNodes: cluster.RealNodes,
 		Zonal: slices.ContainsFunc(model.Pools(view, cluster.ID), func(pool *model.Pool) bool { return pool.System() && len(pool.Zones) > 0 }),
 	}
@@ -73,8 +73,8 @@ func wanted(facts part.Facts) (batches map[string]part.Parts, digests map[string
 			add(addon.Name, workload.Accessories()...)
 			if workload.Replicas == 0 && !facts.DaemonSetsWait {
 				add(addon.Name+"-daemonsets", workload.Object())
-			} else if workload.Replicas > 0 && !facts.DeploymentsWait {
-				add(addon.Name+"-deployments", workload.Object())
+			} else if name := addon.Name + "-deployments"; workload.Replicas > 0 && (!facts.DeploymentsWait || facts.Installed[name] != "") {
+				add(name, workload.Object())
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"time"
 
@@ -48,7 +47,7 @@ func (r *run) convergeOrRecall(ctx context.Context) error {
 
 // converge repeats plan, ensure, drain and remove until the pool's nodes are as its record says.
 func (r *run) converge(ctx context.Context) error {
-	var ensured map[string]nodes.Node
+	var ensured ensuredMachines
 	for first := true; ; first = false {
 		var cluster *model.Cluster
 		busy := false
@@ -68,9 +67,7 @@ func (r *run) converge(ctx context.Context) error {
 		if err != nil || !busy && !first {
 			return err
 		}
-		var changed []nodes.Node
-		changed, ensured = changesOf(describeNodes(cluster, r.pool()), ensured)
-		if err := r.live.Fleet.Ensure(ctx, changed); err != nil {
+		if err := r.live.Fleet.Ensure(ctx, ensured.changes(cluster, r.pool())); err != nil {
 			return StartFailure(err)
 		}
 		if err := r.retire(ctx, cluster); err != nil {
@@ -79,15 +76,22 @@ func (r *run) converge(ctx context.Context) error {
 	}
 }
 
-// changesOf keeps each step of a roll from costing as much as the pool is large.
-func changesOf(wanted []nodes.Node, before map[string]nodes.Node) (changed []nodes.Node, after map[string]nodes.Node) {
-	after = map[string]nodes.Node{}
-	for _, node := range wanted {
-		if after[node.Name] = node; !reflect.DeepEqual(node, before[node.Name]) {
-			changed = append(changed, node)
-		}
+// ensuredMachines keeps each step of a roll from costing as much as the pool is large. A pool's settings hold for a whole run.
+type ensuredMachines struct {
+	cluster  *resource.Record
+	machines map[int]model.Machine
+}
+
+// changes describes the nodes that may differ from those of the step before.
+func (e *ensuredMachines) changes(cluster *model.Cluster, pool *model.Pool) []nodes.Node {
+	if e.cluster != cluster.Record {
+		e.cluster, e.machines = cluster.Record, map[int]model.Machine{}
 	}
-	return changed, after
+	return describeMachines(cluster, pool, slices.DeleteFunc(pool.AllMachines(), func(m model.Machine) bool {
+		before, known := e.machines[m.Index]
+		e.machines[m.Index] = m
+		return known && before.Build == m.Build && before.Leaving == m.Leaving && before.Deallocated == m.Deallocated
+	}))
 }
 
 func markJoined(pool *model.Pool) { pool.Joined, pool.NodesShow = pool.NextIndex, nodeDigest(pool) }

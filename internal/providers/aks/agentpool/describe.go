@@ -62,8 +62,12 @@ func VirtualMachineID(cluster *model.Cluster, pool *model.Pool, m model.Machine)
 }
 
 // describeNodes describes those of a pool's machines that stay, or are set aside.
-func describeNodes(cluster *model.Cluster, pool *model.Pool) (described []nodes.Node) {
-	for _, m := range pool.AllMachines() {
+func describeNodes(cluster *model.Cluster, pool *model.Pool) []nodes.Node {
+	return describeMachines(cluster, pool, pool.AllMachines())
+}
+
+func describeMachines(cluster *model.Cluster, pool *model.Pool, machines []model.Machine) (described []nodes.Node) {
+	for _, m := range machines {
 		if m.Leaving != model.AfterDrain && m.Leaving != model.AtOnce {
 			node := describeNode(cluster, pool, m)
 			node.Down = pool.IsDown(m)

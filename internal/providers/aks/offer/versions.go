@@ -97,7 +97,7 @@ func (o Versions) LongTermUpgradesFrom(current string) []string {
 }
 
 func FitsControlPlane(pool, controlPlane string) bool {
-	return !Older(controlPlane, pool) && MinorsBetween(pool, controlPlane) <= MaxSkew
+	return pool == controlPlane || !Older(controlPlane, pool) && MinorsBetween(pool, controlPlane) <= MaxSkew
 }
 
 func (o Versions) ForPoolsOf(controlPlane string) []string {

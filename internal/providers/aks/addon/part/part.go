@@ -20,6 +20,8 @@ type Facts struct {
 
 	// Their pods would take the processor from a create, so workloads are its last step. A spare has time for Deployments.
 	DeploymentsWait, DaemonSetsWait bool
+	// Installed has a digest for each batch that is there. A spare's Deployments stay when a create takes it.
+	Installed map[string]string
 }
 
 // Addon is one thing that a cluster has or lacks as a whole.

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package lean
+
+func startOnHugePages(int) {}
+
+func leaveHugePages() {}
