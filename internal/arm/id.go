@@ -58,8 +58,17 @@ func (id ID) Group() string { return id.segmentAfter(2, "resourceGroups") }
 func (id ID) GroupID() ID { return GroupID(id.Subscription(), id.Group()) }
 
 func (id ID) segmentAfter(index int, word string) string {
-	if s := Segments(string(id)); len(s) > index+1 && Same(s[index], word) {
-		return s[index+1]
+	at := 0
+	for segment := range strings.SplitSeq(string(id), "/") {
+		switch {
+		case segment == "":
+			continue
+		case at == index && !Same(segment, word):
+			return ""
+		case at > index:
+			return segment
+		}
+		at++
 	}
 	return ""
 }

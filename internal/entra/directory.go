@@ -138,8 +138,12 @@ func (d *Directory) Authenticate(view *resource.View, token, audience string) (r
 	if err != nil {
 		return resource.Caller{}, err
 	}
-	caller, exists := Client(view, claims.AppID)
-	if !exists || caller.ObjectID != claims.ObjectID {
+	type appID string
+	caller := resource.Memo(view, appID(claims.AppID), func() resource.Caller {
+		caller, _ := Client(view, claims.AppID)
+		return caller
+	})
+	if caller.AppID == "" || caller.ObjectID != claims.ObjectID {
 		return resource.Caller{}, errors.New("the token's client has been deleted or disabled")
 	}
 	return caller, nil

@@ -14,7 +14,9 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/api"
+	"github.com/aksle-dev/aksle/internal/arm/definitions"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
 	"github.com/aksle-dev/aksle/internal/client"
 	"github.com/aksle-dev/aksle/internal/content"
@@ -69,6 +71,7 @@ type server struct {
 // Run serves until ctx ends. It calls ready, with the first client's connection, once requests are answered.
 func Run(ctx context.Context, config Config, ready func(client.Connection)) (err error) {
 	proxy.Leave()
+	go func() { definitions.Lookup(arm.PublicAddressType).Body() }() // decoded while etcd starts: every new cluster needs it
 	s := &server{config: config}
 	s.config.Memory = cmp.Or(config.Memory, defaultMemory())
 	defer func() { err = hosting.ExplainFileLimit(err) }()

@@ -54,11 +54,17 @@ func (r *Roles) grants(view *resource.View, caller resource.Caller) (grants []gr
 	for _, principal := range append([]string{caller.ObjectID}, caller.Groups...) {
 		for assignment := range view.Keyed(assignmentType, principal, "") {
 			if role := r.definition(view, arm.ID(assignment.Body.Text("properties.roleDefinitionId"))); role != nil {
-				grants = append(grants, grant{assignment.ID.Parent(), allowedBy(role)})
+				grants = append(grants, grant{arm.ID(*resource.Derive(assignment, scopeOf)), allowedBy(role)})
 			}
 		}
 	}
 	return grants
+}
+
+type assignedScope arm.ID
+
+func scopeOf(assignment *resource.Record) *assignedScope {
+	return new(assignedScope(assignment.ID.Parent()))
 }
 
 // allowedByBuiltIn holds the permissions of each built-in role that has been assigned.
@@ -103,8 +109,8 @@ func (r *Roles) permits(view *resource.View, caller resource.Caller, scope arm.I
 
 // covers lets "/*/" stand for no segment too: Azure's own roles allow "userAssignedIdentities/assign/action" that way.
 func covers(patterns []string, action string) bool {
-	action = strings.ToLower(action)
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
+	return slices.Contains(patterns, "*") || slices.ContainsFunc(patterns, func(pattern string) bool {
+		action = strings.ToLower(action)
 		pattern = strings.ToLower(pattern)
 		return wildcardMatch(pattern, action) || wildcardMatch(strings.ReplaceAll(pattern, "/*/", "/"), action)
 	})
