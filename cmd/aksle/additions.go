@@ -90,9 +90,11 @@ func (a *additions) configure(config *apiserver.Config) error {
 	if err != nil {
 		return err
 	}
+	rest := &lean.Rest{}
+	go rest.Keep()
 	stockChain := config.Aggregator.GenericConfig.BuildHandlerChainFunc
 	config.Aggregator.GenericConfig.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
-		return nodesFirst.Before(stockChain(passover.HideStandIns(api), c))
+		return rest.Before(nodesFirst.Before(stockChain(passover.HideStandIns(api), c)))
 	}
 	return errors.Join(asaks.ExemptSystemNamespaces(a.caches), a.backends.Aggregate(config.Aggregator))
 }

@@ -32,7 +32,7 @@ import (
 
 // runKubernetes runs one cluster's API server, controller manager, scheduler and simulator, until one of them ends.
 func runKubernetes(ctx context.Context) error {
-	lean.ManageMemory()
+	lean.PutOffCollection()
 	lean.RetrySooner()
 	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 	if err := reportVersion(os.Getenv(controlplane.VersionVariable)); err != nil {

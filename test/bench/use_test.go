@@ -19,7 +19,7 @@ const application = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: we
 type footprint struct{ mebibytes, millicores float64 }
 
 func footprintOf(pids ...int) footprint {
-	const idle = 20 * time.Second
+	const idle = 2 * time.Minute // Go collects that often, and much in Kubernetes runs each minute
 	time.Sleep(10 * time.Second)
 	before := cpuOf(pids...)
 	time.Sleep(idle)
