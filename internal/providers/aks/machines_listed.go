@@ -87,6 +87,7 @@ func describeListed(p arm.Doc, pool *model.Pool, m model.Machine) {
 		"operatingSystem.osType": pool.OSType, "operatingSystem.osSKU": pool.OSSKU, "operatingSystem.osDiskSizeGB": pool.DiskGB,
 		"operatingSystem.osDiskType": pool.DiskType, "kubernetes.orchestratorVersion": settings["orchestratorVersion"],
 		"kubernetes.kubeletDiskType": "OS", "kubernetes.maxPods": pool.MaxPods, "kubernetes.nodeName": m.Name,
+		"kubernetes.workloadRuntime": "", "hardware.gpuInstanceProfile": "",
 	} {
 		p.Default(path, value)
 	}

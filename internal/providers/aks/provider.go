@@ -14,6 +14,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/providers/aks/maintenance"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 	"github.com/aksle-dev/aksle/internal/providers/aks/namespace"
+	"github.com/aksle-dev/aksle/internal/providers/aks/present"
 	"github.com/aksle-dev/aksle/internal/providers/aks/snapshot"
 	"github.com/aksle-dev/aksle/internal/shell"
 )
@@ -33,7 +34,7 @@ func (s *Service) Provider() resource.Provider {
 			{
 				Name: model.ClusterType, WireName: model.Namespace + "/ManagedClusters", SpellID: model.SpellID, Tracked: true,
 				Fields: admit.ClusterFields, Links: admit.ClusterLinks, Pace: resource.Background, Patch: resource.PatchTags, ETagAt: "eTag",
-				Support: clusterSupport, Join: joinPools, Present: presentCluster, Notices: s.standingNotices,
+				Support: clusterSupport, Join: present.JoinPools, Present: present.Cluster, Notices: s.standingNotices,
 				Admit: admitter.Cluster, Actions: append(s.clusterActions(admitter), commands.Actions()...),
 				Reconcile: s.reconcileCluster, AlsoDeletes: nodeGroupOf, Finalize: s.finalizeCluster, RunsProcesses: true,
 				Rehearse: func(cluster *resource.Record) { model.EditCluster(cluster, (*model.ClusterState).Apply) },
@@ -43,14 +44,14 @@ func (s *Service) Provider() resource.Provider {
 			},
 			{
 				Name: model.PoolType, SpellID: model.SpellID, Fields: admit.PoolFields, Links: admit.PoolLinks, Pace: resource.Background,
-				ETagAt: "properties.eTag", Support: poolSupport, Missing: missingPool, Join: joinPowerState, Present: presentPool,
+				ETagAt: "properties.eTag", Support: poolSupport, Missing: missingPool, Join: present.JoinPowerState, Present: present.Pool,
 				Admit: admitter.Pool, AdmitDelete: admit.PoolDeletion, Actions: s.poolActions(admitter),
 				Reconcile: pools.Reconcile, Finalize: pools.Finalize, Removed: infrastructure.RemoveScaleSet,
 				Abandon: func(_ *resource.Tx, pool *resource.Record, _ *arm.Error) { agentpool.Abandon(pool) },
 			},
 			{
 				Name: model.MaintenanceType, Fields: &schema.Fields{Table: model.MaintenanceType}, Stateless: true, CreateStatus: http.StatusOK,
-				Admit: maintenance.Admit, Present: presentMaintenance, Missing: missingChild, Support: maintenance.Support,
+				Admit: maintenance.Admit, Present: present.Maintenance, Missing: missingChild, Support: maintenance.Support,
 			},
 			namespace.Type(s.Use, resource.Action{
 				Method: http.MethodPost, Path: "listCredential", Summary: "Returns a kubeconfig for the namespace, which signs in through Entra.",

@@ -45,8 +45,11 @@ func defaultAddons(c *change.Cluster) {
 	if c.New.Bool("ingressProfile.webAppRouting.enabled") {
 		c.New.Default("ingressProfile.webAppRouting.nginx.defaultIngressControllerType", "AnnotationControlled")
 	}
+	if vertical := c.New.Object("workloadAutoScalerProfile.verticalPodAutoscaler"); vertical != nil {
+		vertical.Default("addonAutoscaling", "Unspecified")
+	}
 	if c.New.Is("serviceMeshProfile.mode", "Istio") {
-		c.New.Default("serviceMeshProfile.istio.components", arm.Doc{})
+		c.New.Default("serviceMeshProfile.istio.components.proxyRedirectionMechanism", "InitContainers")
 		if len(c.New.Texts(model.MeshRevisionsPath)) == 0 {
 			c.New.Set(model.MeshRevisionsPath, []any{model.DefaultMeshRevision})
 			if kept := c.Old.Texts(model.MeshRevisionsPath); len(kept) > 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/aksle-dev/aksle/internal/entra"
 	"github.com/aksle-dev/aksle/internal/notice"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
+	"github.com/aksle-dev/aksle/internal/providers/aks/present"
 )
 
 const (
@@ -33,7 +34,7 @@ var (
 func Identities() *resource.Type {
 	return &resource.Type{
 		Name: identityType, Fields: &schema.Fields{Table: identityType}, Pace: resource.Polled, DeleteStatus: http.StatusAccepted,
-		ETagAt: "eTag", Admit: admitIdentity, Missing: missing,
+		ETagAt: "eTag", Admit: admitIdentity, Missing: missing, Present: present.Binding,
 		Links: []resource.Link{
 			{Path: "properties." + identityPath, Type: entra.IdentityType, Permission: "federatedIdentityCredentials/write"},
 		},

@@ -46,6 +46,9 @@ func defaultPlugins(c *change.Cluster) {
 	n.Default("networkPolicy", "none")
 	n.Default("podLinkLocalAccess", "IMDS")
 	if advanced := n.Object("advancedNetworking"); advanced != nil {
+		if advanced.Bool("enabled") && n.Is("networkDataplane", "cilium") {
+			advanced.Default("security.transitEncryption.type", "None")
+		}
 		advanced.Default("observability.enabled", advanced.Bool("enabled"))
 		advanced.Default("security.enabled", advanced.Bool("enabled") && n.Is("networkDataplane", "cilium"))
 		if advanced.Bool("security.enabled") {
