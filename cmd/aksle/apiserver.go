@@ -94,7 +94,9 @@ func (s *apiServer) build(ctx context.Context, config *apiserver.Config) (run fu
 	if err != nil {
 		return nil, err
 	}
-	config.KubeAPIs.ControlPlane.Generic.OpenAPIV3Config.Definitions = nil // they are made again for the few documents that are read
+	documents := config.KubeAPIs.ControlPlane.Generic.OpenAPIV3Config
+	clear(documents.Definitions) // they are made again for the few documents that are read
+	documents.Definitions = nil
 	if err := s.seeding.Wait(); err != nil {                               // bootstrap makes them one by one, or lets a full store pass
 		klog.ErrorS(err, "Could not seed the storage")
 	}

@@ -12,7 +12,7 @@ import (
 
 const (
 	// planeMemory is set aside for each awake control plane, or what it is seen to use if that is more.
-	planeMemory = 150 << 20
+	planeMemory = 140 << 20
 	// serverHeadroom is for the server's own growth between two measurements.
 	serverHeadroom = 128 << 20
 	// The server holds both ends of an API server's connections to embedded etcd and to itself, and pipes and logs besides.

@@ -18,6 +18,7 @@ import (
 const (
 	// History is kept for one to two intervals, as Kubernetes' own compactor keeps it.
 	compactionInterval = 5 * time.Minute
+	releaseInterval    = 10 * time.Second
 	// diskReserve is left for deletions, and for the log files that etcd makes ahead and dies without.
 	diskReserve = 256 << 20
 	// defaultQuota is etcd's own, for versions that do not report theirs.
@@ -78,6 +79,7 @@ type maintenance struct {
 	markedAt time.Time
 	// compactedAt is the size in use when history was last dropped for want of space.
 	compactedAt int64
+	releasedAt  time.Time
 }
 
 func (m *maintenance) pass(ctx context.Context) error {
@@ -86,6 +88,10 @@ func (m *maintenance) pass(ctx context.Context) error {
 		return err
 	}
 	m.space.Store(&space)
+	if m.embedded != nil && time.Since(m.releasedAt) > releaseInterval {
+		m.embedded.releasePages()
+		m.releasedAt = time.Now()
+	}
 	// History alone can fill the store, when a cluster rewrites large objects quickly.
 	m.compactedAt = min(m.compactedAt, space.InUse)
 	pressed := space.Alarmed || space.InUse > space.Quota/10*9 || space.InUse > m.compactedAt+space.Quota/8

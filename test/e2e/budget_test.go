@@ -19,7 +19,7 @@ import (
 
 // roomForOne is a budget for a server as large as s, with room for it to grow, and for one cluster but not two.
 func roomForOne(s *h.Server) []string {
-	return []string{"--memory", fmt.Sprint(process.Resident(s.PID())>>20+128+150+125, "MiB")}
+	return []string{"--memory", fmt.Sprint(process.Resident(s.PID())>>20+128+140+125, "MiB")}
 }
 
 func startWithRoomForOne(t *testing.T) *h.Server {
