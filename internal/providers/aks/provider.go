@@ -51,7 +51,7 @@ func (s *Service) Provider() resource.Provider {
 			},
 			{
 				Name: model.MaintenanceType, Fields: &schema.Fields{Table: model.MaintenanceType}, Stateless: true, CreateStatus: http.StatusOK,
-				Admit: maintenance.Admit, Present: present.Maintenance, Missing: missingChild, Support: maintenance.Support,
+				Admit: maintenance.Admit, Present: present.Child, Missing: missingChild, Support: maintenance.Support,
 			},
 			namespace.Type(s.Use, resource.Action{
 				Method: http.MethodPost, Path: "listCredential", Summary: "Returns a kubeconfig for the namespace, which signs in through Entra.",

@@ -34,7 +34,7 @@ var (
 func Identities() *resource.Type {
 	return &resource.Type{
 		Name: identityType, Fields: &schema.Fields{Table: identityType}, Pace: resource.Polled, DeleteStatus: http.StatusAccepted,
-		ETagAt: "eTag", Admit: admitIdentity, Missing: missing, Present: present.Binding,
+		ETagAt: "eTag", Admit: admitIdentity, Missing: missing, Present: present.Child,
 		Links: []resource.Link{
 			{Path: "properties." + identityPath, Type: entra.IdentityType, Permission: "federatedIdentityCredentials/write"},
 		},

@@ -51,7 +51,7 @@ func missing(id arm.ID) error {
 // TrustedAccess declares the bindings that give another service roles in a cluster.
 func TrustedAccess(use inside.Use) *resource.Type {
 	return use.Declare(&resource.Type{
-		Name: trustedType, Fields: &schema.Fields{Table: trustedType}, Admit: admitTrusted, Missing: missing, Present: present.Binding,
+		Name: trustedType, Fields: &schema.Fields{Table: trustedType}, Admit: admitTrusted, Missing: missing, Present: present.Child,
 		Support: map[string]string{
 			"provisioningState": "Reported.", "roles": "Acted on: a ClusterRole with an outline of Azure's rules.",
 			"sourceResourceId": "Acted on: its identity is bound to that role.",

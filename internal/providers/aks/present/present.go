@@ -123,10 +123,5 @@ func profile(apiVersion string, p arm.Doc) {
 	}
 }
 
-// Binding is for trusted access and identity bindings.
-func Binding(_ *resource.Record, _ string, response arm.Doc) { response.Delete("systemData") }
-
-// Maintenance leaves out even the type, as Azure does.
-func Maintenance(_ *resource.Record, _ string, response arm.Doc) {
-	response.Delete("systemData", "type")
-}
+// Child is for bindings and maintenance configurations.
+func Child(_ *resource.Record, _ string, response arm.Doc) { response.Delete("systemData") }
