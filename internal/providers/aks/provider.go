@@ -2,6 +2,7 @@ package aks
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
@@ -35,7 +36,7 @@ func (s *Service) Provider() resource.Provider {
 				Name: model.ClusterType, WireName: model.Namespace + "/ManagedClusters", SpellID: model.SpellID, Tracked: true,
 				Fields: admit.ClusterFields, Links: admit.ClusterLinks, Pace: resource.Background, Patch: resource.PatchTags, ETagAt: "eTag",
 				Support: clusterSupport, Join: present.JoinPools, Present: present.Cluster, Notices: s.standingNotices,
-				Admit: admitter.Cluster, Actions: append(s.clusterActions(admitter), commands.Actions()...),
+				Admit: admitter.Cluster, Actions: slices.Concat(s.clusterActions(admitter), commands.Actions(), present.History(missingChild)),
 				Reconcile: s.reconcileCluster, AlsoDeletes: nodeGroupOf, Finalize: s.finalizeCluster, RunsProcesses: true,
 				Rehearse: func(cluster *resource.Record) { model.EditCluster(cluster, (*model.ClusterState).Apply) },
 				Abandon: func(tx *resource.Tx, cluster *resource.Record, cause *arm.Error) {
@@ -45,7 +46,7 @@ func (s *Service) Provider() resource.Provider {
 			{
 				Name: model.PoolType, SpellID: model.SpellID, Fields: admit.PoolFields, Links: admit.PoolLinks, Pace: resource.Background,
 				ETagAt: "properties.eTag", Support: poolSupport, Missing: missingPool, Join: present.JoinPowerState, Present: present.Pool,
-				Admit: admitter.Pool, AdmitDelete: admit.PoolDeletion, Actions: s.poolActions(admitter),
+				Admit: admitter.Pool, AdmitDelete: admit.PoolDeletion, Actions: append(s.poolActions(admitter), present.History(missingChild)...),
 				Reconcile: pools.Reconcile, Finalize: pools.Finalize, Removed: infrastructure.RemoveScaleSet,
 				Abandon: func(_ *resource.Tx, pool *resource.Record, _ *arm.Error) { agentpool.Abandon(pool) },
 			},

@@ -14,7 +14,7 @@ var addons = change.Feature{
 	Rules:    []change.ClusterRule{checkAddonNames, checkMeshRevisions},
 	Support: map[string]string{
 		"addonProfiles": "Acted on: the Key Vault provider, Container Insights, Azure Policy and the application gateway controller " +
-			"are installed as [stand-ins](addons.md). Others are only stored. Each enabled one gets its identity.",
+			"are installed as [stand-ins](addons.md). Others are only stored. Each that needs an identity gets it.",
 		"azureMonitorProfile": "Acted on: Prometheus and Container Insights are installed as [stand-ins](addons.md).",
 		"ingressProfile":      "Acted on: application routing and the Gateway API are installed as [stand-ins](addons.md).",
 		"nodeProvisioningProfile": "Acted on: its kinds and default pools are installed, and [nodes " +
@@ -90,7 +90,8 @@ func (g *nodeGroup) giveAddonIdentities(c *change.Cluster) error {
 	maps.Copy(profiles, c.New.Object("addonProfiles"))
 	for name, value := range profiles {
 		profile, _ := value.(arm.Doc)
-		if profile.Delete("identity"); !profile.Bool("enabled") || !hasManagedIdentity(c.Body) || profile.Is("config.useAADAuth", "true") {
+		needsNone := arm.Same(name, "openServiceMesh") || arm.Same(name, "ACCSGXDevicePlugin") || profile.Is("config.useAADAuth", "true")
+		if profile.Delete("identity"); !profile.Bool("enabled") || !hasManagedIdentity(c.Body) || needsNone {
 			continue
 		}
 		identity, err := g.identity(arm.Fold(name) + "-" + c.ID.Name())

@@ -84,6 +84,8 @@ func amend(pool string) func(string, *schema.Facts) {
 		switch {
 		case apiVersion == "preview" && facts.Path == pool+"osSKU": // only one preview is described
 			facts.Enum = append(slices.Clip(facts.Enum), "AzureLinuxOSGuard", "AzureLinux3OSGuard", "Ubuntu2604")
+		case apiVersion == "preview" && facts.Path == "properties.networkProfile.outboundType":
+			facts.Enum = append(slices.Clip(facts.Enum), "block")
 		case apiVersion != change.ReferenceVersion:
 		case facts.Path == pool+"count":
 			facts.Required, facts.Min, facts.Max = true, ptr.To[int64](1), ptr.To[int64](100)

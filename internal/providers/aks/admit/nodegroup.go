@@ -130,9 +130,13 @@ func (g *nodeGroup) giveOutboundAddresses(c *change.Cluster) error {
 		return nil
 	}
 	effective := append([]arm.Doc{}, networking.OwnOutboundAddresses(profile)...)
-	for i := range count {
-		name := uuid.NewSHA1(uuid.Nil, fmt.Append(nil, g.w.New.UID, i)).String()
-		body := arm.Doc{"properties": arm.Doc{"publicIPAllocationMethod": "Static"}}
+	for i := range count + profile.Int("managedOutboundIPs.countIPv6") {
+		seed, body := fmt.Append(nil, g.w.New.UID, i), arm.Doc{"properties": arm.Doc{"publicIPAllocationMethod": "Static"}}
+		if i >= count {
+			seed = fmt.Append(nil, g.w.New.UID, "IPv6", i-count)
+			body.Set("properties.publicIPAddressVersion", "IPv6")
+		}
+		name := uuid.NewSHA1(uuid.Nil, seed).String()
 		address, err := g.ensure(arm.PublicAddressType, name, networkVersion, body)
 		if err != nil {
 			return err

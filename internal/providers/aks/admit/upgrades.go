@@ -1,12 +1,15 @@
 package admit
 
 import (
+	"time"
+
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
 	"github.com/aksle-dev/aksle/internal/providers/aks/model"
 )
 
 var upgrades = change.Feature{
+	Defaults:     spellOverrideEnd,
 	PoolDefaults: defaultUpgrades,
 	PoolRules:    []change.PoolRule{checkUpgradeSettings},
 	Support: map[string]string{
@@ -24,6 +27,13 @@ var (
 	surgeFormat = arm.NewRule("surge-format", 400, "InvalidParameter", arm.Inferred,
 		"`maxSurge` or `maxUnavailable` is neither a number nor a percentage.")
 )
+
+func spellOverrideEnd(c *change.Cluster) {
+	const path = "upgradeSettings.overrideSettings.until"
+	if until, err := time.Parse(time.RFC3339, c.New.Text(path)); err == nil {
+		c.New.Set(path, until.Format(time.RFC3339Nano)) // without the zeros that az sends
+	}
+}
 
 func defaultUpgrades(c *change.Pool) {
 	c.New.Default("upgradeStrategy", "Rolling")

@@ -4,6 +4,7 @@ package present
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/arm/resource"
@@ -60,8 +61,8 @@ func apiServerAccess(p arm.Doc) {
 
 func network(record *resource.Record, apiVersion string, n arm.Doc) {
 	const poolType = "loadBalancerProfile.backendPoolType"
-	if n.Is(poolType, "NodeIPConfiguration") {
-		n.Set(poolType, "nodeIPConfiguration") // against its own definition
+	if rest, ok := strings.CutPrefix(n.Text(poolType), "Node"); ok {
+		n.Set(poolType, "node"+rest) // against its own definition
 	}
 	if apiVersion > lastWithoutOverlay || arm.IsPreview(apiVersion) {
 		return

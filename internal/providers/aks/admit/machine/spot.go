@@ -3,7 +3,6 @@ package machine
 import (
 	"encoding/json"
 	"math"
-	"slices"
 
 	"github.com/aksle-dev/aksle/internal/arm"
 	"github.com/aksle-dev/aksle/internal/providers/aks/admit/change"
@@ -45,9 +44,7 @@ func defaultSpot(p arm.Doc) {
 	if labels := p.Ensure("nodeLabels"); labels[priorityLabel] == nil {
 		labels[priorityLabel] = "spot"
 	}
-	if taints := p.Texts("nodeTaints"); !slices.Contains(taints, spotTaint) {
-		p.Set("nodeTaints", append(taints, spotTaint))
-	}
+	addTaint(p, spotTaint)
 }
 
 func checkSpotPrice(c *change.Pool) error {

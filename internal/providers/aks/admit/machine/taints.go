@@ -1,6 +1,8 @@
 package machine
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/aksle-dev/aksle/internal/arm"
@@ -10,7 +12,7 @@ import (
 
 // Taints is a feature of pools.
 var Taints = change.Feature{
-	PoolDefaults: func(c *change.Pool) { c.New.DeleteEmpty("nodeTaints", "nodeInitializationTaints") },
+	PoolDefaults: defaultTaints,
 	PoolRules:    []change.PoolRule{CheckTaints},
 	PoolSupport: map[string]string{
 		"nodeTaints": "Acted on.",
@@ -18,6 +20,18 @@ var Taints = change.Feature{
 }
 
 var taintMalformed = arm.NewRule("taint-malformed", 400, "InvalidParameter", arm.Inferred, "A taint is malformed or repeated.")
+
+func defaultTaints(c *change.Pool) {
+	if c.New.DeleteEmpty("nodeTaints", "nodeInitializationTaints"); c.New.Is("mode", "Gateway") {
+		addTaint(c.New, "kubernetes.azure.com/mode=gateway:NoSchedule")
+	}
+}
+
+func addTaint(pool arm.Doc, taint string) {
+	if taints := pool.Texts("nodeTaints"); !slices.Contains(taints, taint) {
+		pool.Set("nodeTaints", append(taints, taint))
+	}
+}
 
 func CheckTaints(c *change.Pool) error {
 	seen := map[corev1.Taint]bool{}

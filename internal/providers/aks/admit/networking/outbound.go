@@ -44,6 +44,9 @@ func defaultOutbound(c *change.Cluster) {
 			profile.Delete("managedOutboundIPs", "outboundIPs", "outboundIPPrefixes", "allocatedOutboundPorts", "idleTimeoutInMinutes")
 		} else if n.Is("outboundType", "loadBalancer") && len(OwnOutboundAddresses(profile)) == 0 {
 			profile.Default("managedOutboundIPs.count", 1)
+			if slices.Contains(n.Texts("ipFamilies"), "IPv6") {
+				profile.Default("managedOutboundIPs.countIPv6", 1)
+			}
 		}
 	}
 	if n.Is("outboundType", "managedNATGateway") {
