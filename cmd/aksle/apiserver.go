@@ -97,7 +97,8 @@ func (s *apiServer) build(ctx context.Context, config *apiserver.Config) (run fu
 	documents := config.KubeAPIs.ControlPlane.Generic.OpenAPIV3Config
 	clear(documents.Definitions) // they are made again for the few documents that are read
 	documents.Definitions = nil
-	if err := s.seeding.Wait(); err != nil {                               // bootstrap makes them one by one, or lets a full store pass
+	if err := s.seeding.Wait(); err != nil {
+		// Bootstrap then makes the objects one by one, or lets a full store pass.
 		klog.ErrorS(err, "Could not seed the storage")
 	}
 	s.direct.Open(server.GenericAPIServer.Handler)
