@@ -2,7 +2,6 @@ package arm
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -22,7 +21,23 @@ func GroupID(subscription, group string) ID {
 
 // Segments splits a path, ignoring repeated slashes.
 func Segments(path string) []string {
-	return slices.DeleteFunc(strings.Split(strings.TrimPrefix(path, "/"), "/"), func(segment string) bool { return segment == "" })
+	return appendSegments(make([]string, 0, usualSegments), path) // inlined, so most callers keep the list on their stack
+}
+
+const usualSegments = 12
+
+func appendSegments(segments []string, path string) []string {
+	start := 0
+	for end := range len(path) + 1 {
+		if end < len(path) && path[end] != '/' {
+			continue
+		}
+		if end > start {
+			segments = append(segments, path[start:end])
+		}
+		start = end + 1
+	}
+	return segments
 }
 
 // Join makes an id of segments.
@@ -39,6 +54,9 @@ func (id ID) Is(other ID) bool { return Same(string(id), string(other)) }
 
 // Within reports whether id is scope or lies below it.
 func (id ID) Within(scope ID) bool {
+	if rest, ok := strings.CutPrefix(string(id), string(scope)); ok && (rest == "" || rest[0] == '/') {
+		return true // as most are spelled, without folding
+	}
 	return strings.HasPrefix(id.Key()+"/", strings.TrimSuffix(scope.Key(), "/")+"/")
 }
 

@@ -1,6 +1,9 @@
 package arm
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestTypeAndParent(t *testing.T) {
 	const group, cluster = "/subscriptions/s/resourcegroups/g", "/subscriptions/s/resourcegroups/g/providers/A.B/things/providers"
@@ -23,5 +26,14 @@ func TestTypeAndParent(t *testing.T) {
 	}
 	if ID(group+"2").Within(group) || !ID(cluster).Within("/SUBSCRIPTIONS/S") || !ID(group).Within("/") {
 		t.Error("Within must compare whole segments, in any case")
+	}
+}
+
+func TestSegmentsIgnoreRepeatedSlashes(t *testing.T) {
+	long := strings.Repeat("/a", 30)
+	for path, want := range map[string]ID{"": "/", "//": "/", "a": "/a", "//a///ü/": "/a/ü", long: ID(long)} {
+		if got := Join(Segments(path)); got != want {
+			t.Errorf("%q is %q; want %q", path, got, want)
+		}
 	}
 }

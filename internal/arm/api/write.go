@@ -59,10 +59,12 @@ func WriteError(w http.ResponseWriter, failure *arm.Error) {
 func WriteJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
 	if encoded, ok := value.(json.RawMessage); ok {
+		w.Header().Set("Content-Length", strconv.Itoa(len(encoded)))
+		w.WriteHeader(status)
 		_, _ = w.Write(encoded)
 	} else {
+		w.WriteHeader(status)
 		_ = json.NewEncoder(w).Encode(value) // fails only when the client has gone
 	}
 }

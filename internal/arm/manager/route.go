@@ -103,7 +103,7 @@ func providerRoute(catalog *resource.Catalog, method string, segments []string) 
 	for _, provider := range catalog.Providers {
 		for i := range provider.Routes {
 			action := &provider.Routes[i]
-			if action.Method != method {
+			if action.Method != method || !endsAlike(action.Path, segments) {
 				continue
 			}
 			scope, rest := segments[:min(len(segments), 2)], segments
@@ -120,6 +120,12 @@ func providerRoute(catalog *resource.Catalog, method string, segments []string) 
 		}
 	}
 	return best
+}
+
+// endsAlike rules out most patterns by their last word.
+func endsAlike(pattern string, segments []string) bool {
+	word := arm.ID(pattern).Name()
+	return word == "*" || len(segments) > 0 && arm.Same(word, segments[len(segments)-1])
 }
 
 func resourceRoute(t *resource.Type, method string, segments []string) (route, error) {

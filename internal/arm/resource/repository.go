@@ -110,7 +110,7 @@ func (r *Repository) apply(batch store.Batch) {
 	r.applying.Lock()
 	defer r.applying.Unlock()
 	before, view := r.Current(), r.fork()
-	view.head = max(view.head, batch.Head)
+	view.head, view.memo = max(view.head, batch.Head), &sync.Map{}
 	for i, record := range r.recordsOf(batch.Entries) {
 		if record == nil {
 			view.remove(arm.ID(batch.Entries[i].Key))

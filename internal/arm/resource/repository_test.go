@@ -115,3 +115,21 @@ func TestTransactionsThatShareACommitEachKeepTheirOwnOutcome(t *testing.T) {
 		t.Errorf("39 accepted increments gave %d", got)
 	}
 }
+
+func TestAMemoIsKeptForAViewAndNotWithinATransaction(t *testing.T) {
+	r := join(t, openStore(t), "a")
+	computed := 0
+	count := func(v *View) int { return Memo(v, "key", func() int { computed++; return computed }) }
+	if view := r.Current(); count(view) != count(view) {
+		t.Error("a view's memo was computed twice")
+	}
+	err := r.Update(t.Context(), func(tx *Tx) error {
+		if before := count(tx.View); before == count(tx.View) {
+			t.Error("a transaction's memo would hide its own writes")
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}

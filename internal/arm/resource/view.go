@@ -18,7 +18,8 @@ type View struct {
 	byUse  *btree.BTreeG[indexed]
 	byKey  *btree.BTreeG[indexed]
 	head   int64
-	memo   sync.Map
+	// memo is nil in the view of a transaction, which changes.
+	memo *sync.Map
 }
 
 type indexed struct {
@@ -168,8 +169,11 @@ func (v *View) Anchor(id arm.ID) *Record {
 	return v.Get(id)
 }
 
-// Memo computes a value once for a view. Not for the view of a transaction, which changes.
+// Memo computes a value once for a view, but each time within a transaction.
 func Memo[T any](v *View, key any, compute func() T) T {
+	if v.memo == nil {
+		return compute()
+	}
 	value, ok := v.memo.Load(key)
 	if !ok {
 		value, _ = v.memo.LoadOrStore(key, compute())

@@ -52,10 +52,16 @@ func permissionsOf(definition *resource.Record) ([]permission, error) {
 
 func (r *Roles) grants(view *resource.View, caller resource.Caller) (grants []grant) {
 	for _, principal := range append([]string{caller.ObjectID}, caller.Groups...) {
-		for assignment := range view.Keyed(assignmentType, principal, "") {
-			if role := r.definition(view, arm.ID(assignment.Body.Text("properties.roleDefinitionId"))); role != nil {
-				grants = append(grants, grant{arm.ID(*resource.Derive(assignment, scopeOf)), allowedBy(role)})
-			}
+		type grantee string
+		grants = append(grants, resource.Memo(view, grantee(principal), func() []grant { return r.grantedTo(view, principal) })...)
+	}
+	return grants
+}
+
+func (r *Roles) grantedTo(view *resource.View, principal string) (grants []grant) {
+	for assignment := range view.Keyed(assignmentType, principal, "") {
+		if role := r.definition(view, arm.ID(assignment.Body.Text("properties.roleDefinitionId"))); role != nil {
+			grants = append(grants, grant{arm.ID(*resource.Derive(assignment, scopeOf)), allowedBy(role)})
 		}
 	}
 	return grants
