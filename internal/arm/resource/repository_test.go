@@ -120,7 +120,8 @@ func TestAMemoIsKeptForAViewAndNotWithinATransaction(t *testing.T) {
 	r := join(t, openStore(t), "a")
 	computed := 0
 	count := func(v *View) int { return Memo(v, "key", func() int { computed++; return computed }) }
-	if view := r.Current(); count(view) != count(view) {
+	view := r.Current()
+	if first := count(view); first != count(view) {
 		t.Error("a view's memo was computed twice")
 	}
 	err := r.Update(t.Context(), func(tx *Tx) error {
