@@ -32,7 +32,7 @@ func (x *call) list() (Result, error) {
 		if !readsAll && !x.Gatekeeper.Allows(x.view, x.Caller, permission, record.ID) {
 			continue
 		}
-		if !page.Add(record.ID, func() json.RawMessage { return x.encoded(x.view, record) }) {
+		if !page.Add(record.ID, func() json.RawMessage { return x.listed(record) }) {
 			break
 		}
 	}
@@ -41,6 +41,14 @@ func (x *call) list() (Result, error) {
 		return Result{}, x.require(permission, x.ID)
 	}
 	return Result{Status: http.StatusOK, Body: page.JSON()}, nil
+}
+
+// listed spares a page the search for each of its records, where they all came from the view.
+func (x *call) listed(record *resource.Record) json.RawMessage {
+	if x.t.List == nil {
+		return x.encodedStored(record)
+	}
+	return x.encoded(x.view, record)
 }
 
 func (x *call) candidates(page *resource.Page) (iter.Seq[*resource.Record], error) {

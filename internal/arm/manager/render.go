@@ -26,18 +26,33 @@ type rendering struct {
 	data       json.RawMessage
 }
 
-// encoded renders a record. A stored one's rendering is kept for as long as the view.
+// encoded renders a record, which may be stored or not.
 func (x *call) encoded(view *resource.View, record *resource.Record) json.RawMessage {
-	whole := !x.t.Opaque || x.Gatekeeper.Allows(x.view, x.Caller, x.t.Name+"/write", record.ID)
-	kept := &renderings{}
 	if view == x.view && view.Get(record.ID) == record {
-		kept = resource.Memo(view, record, func() *renderings { return kept })
+		return x.encodedStored(record)
 	}
+	return x.encode(view, record, x.readsWhole(record))
+}
+
+// encodedStored renders a record of the call's view, and keeps that for as long as the view.
+func (x *call) encodedStored(record *resource.Record) json.RawMessage {
+	whole := x.readsWhole(record)
+	kept := resource.Memo(x.view, record, func() *renderings { return &renderings{} })
 	for i := range kept.latest {
 		if r := kept.latest[i].Load(); r != nil && r.apiVersion == x.APIVersion && r.whole == whole {
 			return r.data
 		}
 	}
+	data := x.encode(x.view, record, whole)
+	kept.latest[int(kept.count.Add(1))%len(kept.latest)].Store(&rendering{x.APIVersion, whole, data})
+	return data
+}
+
+func (x *call) readsWhole(record *resource.Record) bool {
+	return !x.t.Opaque || x.Gatekeeper.Allows(x.view, x.Caller, x.t.Name+"/write", record.ID)
+}
+
+func (x *call) encode(view *resource.View, record *resource.Record, whole bool) json.RawMessage {
 	response := x.render(view, record)
 	if !whole && x.t.Redact != nil {
 		x.t.Redact(response)
@@ -45,7 +60,6 @@ func (x *call) encoded(view *resource.View, record *resource.Record) json.RawMes
 		response = outline(response)
 	}
 	data, _ := json.Marshal(response) // a document always encodes
-	kept.latest[int(kept.count.Add(1))%len(kept.latest)].Store(&rendering{x.APIVersion, whole, data})
 	return data
 }
 
