@@ -27,15 +27,10 @@ func Segments(path string) []string {
 const usualSegments = 12
 
 func appendSegments(segments []string, path string) []string {
-	start := 0
-	for end := range len(path) + 1 {
-		if end < len(path) && path[end] != '/' {
-			continue
+	for segment := range strings.SplitSeq(path, "/") {
+		if segment != "" {
+			segments = append(segments, segment)
 		}
-		if end > start {
-			segments = append(segments, path[start:end])
-		}
-		start = end + 1
 	}
 	return segments
 }
